@@ -1,0 +1,43 @@
+"""How CPU kernels are compiled: once, for one signature, and kept on disk."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first use, without the GIL, and with NumPy's rules for division by zero.
+
+    Numba caches beside the source, or in the user's cache folder if the install is read-only.
+    """
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # Neither place is writable.
+        _warn_of_no_cache()
+        return numba.njit(function, **options)
+
+
+def read_only(array: ArrayLike, dtype: DTypeLike = None) -> np.ndarray:
+    """A contiguous, read-only view for a kernel's input.
+
+    Numba compiles a kernel anew for each layout and writability that it meets.
+    """
+    view = np.require(array, dtype, ("C", "A", "E")).view()
+    view.flags.writeable = False
+    return view
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    logging.getLogger(__name__).warning(
+        "Compiled kernels cannot be cached, so every start is slow: "
+        "set NUMBA_CACHE_DIR to a writable folder."
+    )
