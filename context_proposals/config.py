@@ -5,8 +5,20 @@ ROS parameters, YAML files, command-line overrides and the reference page all co
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import difflib
+import logging
+import math
+import numbers
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import Field, dataclass, field, fields
 from typing import Any
+
+from context_proposals.errors import InputError
+from context_proposals.textfiles import number, read_yaml
+
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
 def setting(
@@ -49,3 +61,94 @@ class Settings:
         limits=(-10, 10),
         live=True,
     )
+
+    def __post_init__(self) -> None:
+        validate(self)
+
+
+def validate(settings: Any) -> None:
+    """Convert and check each field of a dataclass declared with `setting`, in place."""
+    for declared in fields(settings):
+        value = checked(declared, getattr(settings, declared.name))
+        object.__setattr__(settings, declared.name, value)
+
+
+def checked(declared: Field[Any], value: Any) -> Any:
+    """The value in the setting's own type. Text is parsed, and `1` and `1.0` are the same."""
+    kind, limits, choices = (
+        type(declared.default),
+        *map(declared.metadata.get, ("limits", "choices")),
+    )
+    stated = f"The setting {declared.name} is {value!r:.60}"
+    try:
+        value = _converted(value, kind)
+    except (ValueError, OverflowError):
+        raise InputError(f"{stated}: give {_KINDS[kind]}, such as {declared.default!r}.") from None
+    if limits and not limits[0] <= value <= limits[1]:
+        raise InputError(f"{stated}: give a value from {limits[0]:g} to {limits[1]:g}.")
+    if choices:
+        spellings = {choice.lower(): choice for choice in choices}
+        if value.strip().lower() not in spellings:
+            raise InputError(f"{stated}: choose one of {', '.join(choices)}.")
+        return spellings[value.strip().lower()]
+    return value
+
+
+def load_settings(
+    path: str | os.PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None
+) -> Settings:
+    """The defaults, then a YAML file (flat, or a ROS parameter file), then the overrides."""
+    values = {**(_read_values(path) if path else {}), **(overrides or {})}
+    for name in values:
+        if name not in _names():
+            close = _close_to(name)
+            remedy = f"did you mean {close}?" if close else f"choose from {', '.join(_names())}."
+            raise InputError(f"Unknown setting {name!r:.60}: {remedy}")
+    return Settings(**values)
+
+
+def _converted(value: Any, kind: type) -> Any:
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if kind is bool and str(value).lower() in _TRUTH:
+        return _TRUTH[str(value).lower()]
+    if kind is str and isinstance(value, str):
+        return value
+    if kind in (int, float) and isinstance(value, str | numbers.Real):
+        amount = number(str(value))
+        if math.isfinite(amount) and kind(amount) == amount:
+            return kind(amount)
+    raise ValueError(value)
+
+
+def _names() -> list[str]:
+    return [declared.name for declared in fields(Settings)]
+
+
+def _close_to(name: str) -> str:
+    return "".join(difflib.get_close_matches(name.lower(), _names(), n=1, cutoff=0.8))
+
+
+def _read_values(path: str | os.PathLike[str]) -> dict[str, Any]:
+    document = read_yaml(path)
+    sections = list(_parameter_sections(document))
+    if not sections:
+        return document
+    # As in ROS, a named node's section overrides a wildcard's.
+    sections.sort(key=lambda section: "*" not in section[0])
+    values = {name: value for _, section in sections for name, value in section.items()}
+    of_nodes = [name for name in values if name not in _names() and not _close_to(name)]
+    if of_nodes:
+        logging.getLogger(__name__).warning(
+            "%s: ignoring what is not a setting of the pipeline: %s.", path, ", ".join(of_nodes)
+        )
+    return {name: value for name, value in values.items() if name not in of_nodes}
+
+
+def _parameter_sections(tree: dict[str, Any], node: str = "") -> Iterator[tuple[str, Any]]:
+    """(node name, parameters) for each node of a ROS parameter file."""
+    for key, branch in tree.items():
+        if key == "ros__parameters" and isinstance(branch, dict):
+            yield node, branch
+        elif isinstance(branch, dict):
+            yield from _parameter_sections(branch, f"{node}/{key}")
