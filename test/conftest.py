@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# The same examples on every run, and no deadline, as the first call of a kernel compiles it.
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Makes a message field of the wrong type raise, where rclpy would send garbage.
+os.environ.setdefault("ROS_PYTHON_CHECK_FIELDS", "1")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets that CONTRIBUTING.md describes."""
+    folder = os.environ.get("CONTEXT_PROPOSALS_DATA")
+    if not folder:
+        pytest.skip("set CONTEXT_PROPOSALS_DATA to the folder of the KITTI and CamVid subsets")
+    return Path(folder)
