@@ -22,7 +22,7 @@ _DEPTHS = {
     "32F": "float32",
     "64F": "float64",
 }
-# Each family's channels and its name in cv2.COLOR_*. OpenCV names a Bayer pattern by its second row.
+# Each family's channels and its name in cv2.COLOR_*, which reads Bayer's second row.
 _FAMILIES = {
     "mono": (1, "GRAY"),
     "bgr": (3, "BGR"),

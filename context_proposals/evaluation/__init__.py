@@ -1,0 +1,1 @@
+"""Scores against labelled data, and timings."""
