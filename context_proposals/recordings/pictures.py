@@ -29,7 +29,7 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
 
 def decode(data: bytes, name: str) -> np.ndarray:
     """Grey or BGR pixels of 8 or 16 bits. An oversized image is refused from its header."""
-    damaged = InputError(f"{name} is not a whole PNG or JPEG image: replace or remove it.")
+    damaged = InputError(f"The {name} image is not a whole PNG or JPEG: replace or remove it.")
     is_jpeg = data.startswith(_JPEG_START)
     try:
         header = (JpegImageFile if is_jpeg else PngImageFile)(io.BytesIO(data))
