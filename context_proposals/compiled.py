@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import logging
+import zlib
 from collections.abc import Callable
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 import numba
@@ -23,6 +26,20 @@ def kernel(function: Callable[..., Any]) -> Any:
     except RuntimeError:  # Neither place is writable.
         _warn_of_no_cache()
         return numba.njit(function, **options)
+
+
+def depends_on(*modules: ModuleType) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Put this below `@kernel` to compile anew when code that it calls in these modules changes.
+
+    Numba watches the kernel's own file alone, and names the cache after the function.
+    """
+    digest = zlib.crc32("".join(map(inspect.getsource, modules)).encode())
+
+    def rename(function: Callable[..., Any]) -> Callable[..., Any]:
+        function.__qualname__ += f"_{digest:08x}"
+        return function
+
+    return rename
 
 
 def read_only(array: ArrayLike, dtype: DTypeLike = None) -> np.ndarray:

@@ -1,0 +1,63 @@
+"""One frame's disparity, and the geometry that follows from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from context_proposals.camera import StereoCamera
+from context_proposals.depth import cpu
+from context_proposals.depth.ground import GroundPlane, fit_ground
+from context_proposals.errors import InputError
+from context_proposals.images import check_size
+
+
+@dataclass(frozen=True, eq=False)
+class Depth:
+    """What stereo knows of a frame. Without a camera, that is the disparity alone.
+
+    Attributes:
+        disparity: (H, W) float32 pixels, NaN where unknown.
+    """
+
+    disparity: np.ndarray
+    camera: StereoCamera | None = None
+
+    def __post_init__(self) -> None:
+        disparity = np.asarray(self.disparity)
+        if disparity.ndim != 2 or disparity.dtype.kind != "f":
+            raise InputError(
+                f"The disparity is {disparity.dtype} of shape {disparity.shape}: pass (H, W) "
+                "float pixels, NaN where unknown."
+            )
+        check_size(disparity.shape[0], disparity.shape[1], "disparity")
+        object.__setattr__(self, "disparity", np.ascontiguousarray(disparity, np.float32))
+
+    @classmethod
+    def from_depth_image(cls, image: ArrayLike, camera: StereoCamera) -> Depth:
+        """From a driver's (H, W) depth, registered to the left image.
+
+        As in REP 118, floats are metres and uint16 is millimetres; 0, NaN and ±Inf are unknown.
+        """
+        image = np.asarray(image)
+        if image.ndim != 2 or not (image.dtype == np.uint16 or image.dtype.kind == "f"):
+            raise InputError(
+                f"The depth image is {image.dtype} of shape {image.shape}: pass (H, W) float "
+                "metres or uint16 millimetres."
+            )
+        check_size(image.shape[0], image.shape[1], "depth")
+        metres = image / np.float32(1000) if image.dtype == np.uint16 else image
+        return cls(camera.disparity(metres), camera)
+
+    @cached_property
+    def points(self) -> np.ndarray | None:
+        """(H, W, 3) float32 metres in the left optical frame, NaN where unknown."""
+        return cpu.cloud(self.disparity, self.camera) if self.camera else None
+
+    @cached_property
+    def ground(self) -> GroundPlane | None:
+        """None without a camera, or where too little ground is in view."""
+        return fit_ground(self.disparity, self.camera) if self.camera else None

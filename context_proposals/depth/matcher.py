@@ -1,0 +1,68 @@
+"""The stereo matcher's front: checks the images, chooses the range and the device."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from context_proposals.camera import StereoCamera
+from context_proposals.config import Settings
+from context_proposals.depth import cpu
+from context_proposals.depth.pixels import Search
+from context_proposals.depth.vectors import LANES
+from context_proposals.device import resolve_device
+from context_proposals.errors import InputError
+from context_proposals.images import check_pair, checked_image
+from context_proposals.threads import thread_count
+
+MAX_DISPARITIES = 1024
+USUAL_DISPARITIES = 128
+# Any nearer and the two views differ too much to match. It is 3 m on KITTI, 0.7 m on a ZED 2.
+NEAREST_IN_BASELINES = 5.6
+ASSUMED_FOCAL_IN_WIDTHS = 0.58  # KITTI's: 81 degrees across.
+
+
+class StereoMatcher:
+    """Census and semi-global matching with sub-pixel disparity and a left-right check.
+
+    The result is the same on every device and for every thread count.
+    """
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or Settings()
+        self.device = resolve_device(self.settings.device)
+
+    def match(
+        self, left: ArrayLike, right: ArrayLike, camera: StereoCamera | None = None
+    ) -> np.ndarray:
+        """(H, W) float32 pixels, NaN where unknown, from rectified uint8 BGR or grey images."""
+        left, right = checked_image(left, "left"), checked_image(right, "right")
+        check_pair(left, right)
+        search = search_range(left.shape[1], camera, self.settings.min_depth)
+        return cpu.match(left, right, search, thread_count(self.settings.threads))
+
+
+def search_range(width: int, camera: StereoCamera | None, min_depth: float) -> Search:
+    """The disparities from infinity to `min_depth` metres, or to a default if that is 0."""
+    lowest = math.floor(camera.disparity_offset) if camera else 0
+    if abs(lowest) >= width:
+        raise InputError(
+            f"The cameras' principal points are {abs(lowest)} px apart in an image {width} px "
+            "wide: use the calibration of these images."
+        )
+    if camera and min_depth:
+        # The nearest lane only marks what is out of range, so two more are needed.
+        reach = min(camera.fx * camera.baseline / min_depth + 3, width)
+        if reach > MAX_DISPARITIES:
+            allowed = camera.fx * camera.baseline / (MAX_DISPARITIES - 3)
+            raise InputError(
+                f"A min_depth of {min_depth:g} m needs over {MAX_DISPARITIES} disparities with "
+                f"this camera: set it to {math.ceil(100 * allowed) / 100:g} or more."
+            )
+    else:
+        focal = camera.fx if camera else ASSUMED_FOCAL_IN_WIDTHS * width
+        reach = LANES * round(focal / NEAREST_IN_BASELINES / LANES)
+        reach = min(max(reach, USUAL_DISPARITIES), width, MAX_DISPARITIES)
+    return Search(lowest, LANES * math.ceil(reach / LANES))
