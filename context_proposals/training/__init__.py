@@ -1,0 +1,1 @@
+"""Fitting every model from folders of data."""

@@ -1,0 +1,97 @@
+"""How far a network's outputs are from the labels, and from a teacher's."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from context_proposals.classes import LABELS
+from context_proposals.recordings.segmentation import IGNORED
+from context_proposals.semantics.layout import BLIND, BOX, OFFSET_UNIT, SIZE_UNIT, STRIDE
+from context_proposals.training.network.architecture import Outputs
+from context_proposals.training.network.targets import CELLS_AN_OBJECT, CORE_CELLS_A_PIXEL
+
+# Thin and rare labels count for more, as they do in the mean IoU.
+EMPHASIS = {"road_marking": 2, "fence": 1.6, "pole": 2.5, "pedestrian": 3, "sign": 3, "cyclist": 3}
+LABEL_WEIGHTS = [float(EMPHASIS.get(name, 1)) for name in LABELS]
+ROAD, MARKING = LABELS.index("road"), LABELS.index("road_marking")
+
+
+def decoded(dense: Tensor) -> Tensor:
+    """(N, 4, h, w): each cell's box, as corners in input pixels."""
+    ys, xs = (torch.arange(side, device=dense.device) for side in dense.shape[2:])
+    cells = (torch.stack(torch.meshgrid(xs, ys, indexing="xy")) + 0.5) * STRIDE
+    sides = dense[:, BOX + 2 :].clamp(-4, 4).exp() * SIZE_UNIT
+    centres = cells + dense[:, BOX : BOX + 2] * OFFSET_UNIT * sides
+    return torch.cat([centres - sides / 2, centres + sides / 2], 1)
+
+
+def _area(sides: Tensor) -> Tensor:
+    return sides[:, 0].clamp(min=0) * sides[:, 1].clamp(min=0)
+
+
+def _box_loss(ours: Tensor, theirs: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The weighted generalised-IoU loss (Rezatofighi et al.), and each cell's plain IoU."""
+    low, high = torch.minimum(ours, theirs), torch.maximum(ours, theirs)
+    shared, hull = _area(low[:, 2:] - high[:, :2]), _area(high[:, 2:] - low[:, :2])
+    union = _area(ours[:, 2:] - ours[:, :2]) + _area(theirs[:, 2:] - theirs[:, :2]) - shared
+    loss = 2 - shared / union - union / hull
+    return (loss * weight).sum() / weight.sum().clamp(min=10), (shared / union).detach()
+
+
+def _score_loss(logits: Tensor, wanted: Tensor, weight: Tensor) -> Tensor:
+    """The quality focal loss (Li et al.): a score should be its box's IoU with the object."""
+    entropy = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+    loss = (entropy * (logits.sigmoid() - wanted) ** 2).sum(1)
+    return (loss * weight).sum() / (wanted.sum(1) * weight).sum().clamp(min=100)
+
+
+def _label_loss(logits: Tensor, labels: Tensor, markings: Tensor, seen: Tensor) -> Tensor:
+    logs = functional.interpolate(logits, scale_factor=2, mode="bilinear").log_softmax(1)
+    ids = labels.long().clamp(max=len(LABELS) - 1)
+    right = logs.gather(1, ids[:, None])[:, 0]
+    # Most frames call a road marking road, so there either answer is right.
+    either = torch.logaddexp(logs[:, ROAD], logs[:, MARKING])
+    right = torch.where((ids == ROAD) & ~markings[:, None, None], either, right)
+    seen = seen.repeat_interleave(2, 1).repeat_interleave(2, 2)
+    weight = logs.new_tensor(LABEL_WEIGHTS)[ids] * (labels != IGNORED) * seen
+    return -(right * weight).sum() / weight.sum().clamp(min=0.1 * weight.numel())
+
+
+def supervised(ours: Outputs, batch: dict[str, Tensor], unseen: Tensor) -> dict[str, Tensor]:
+    """The losses against the labels. `unseen` (N, h, w) marks the cells that show nothing."""
+    dense, seen = ours.dense.float(), ~unseen
+    box, overlap = _box_loss(decoded(dense), batch["box"], batch["box_weight"] * seen)
+    classes = torch.arange(BLIND, device=dense.device)[:, None, None]
+    wanted = (batch["object"][:, None] == classes) * overlap.clamp(min=0.2)[:, None]
+    blind = functional.binary_cross_entropy_with_logits(dense[:, BLIND], unseen.float())
+    return {
+        "labels": _label_loss(ours.labels.float(), batch["labels"], batch["markings"], seen),
+        "scores": 1.5 * _score_loss(dense[:, :BLIND], wanted, batch["score_weight"] * seen),
+        "boxes": 2 * box,
+        "blind": 0.5 * blind,
+    }
+
+
+def distilled(ours: Outputs, theirs: Outputs, unseen: Tensor) -> dict[str, Tensor]:
+    """The losses against a teacher. Both have deep features of the same width."""
+    dense, taught, seen = ours.dense.float(), theirs.dense.float(), ~unseen
+    wanted, boxes = taught[:, :BLIND].sigmoid(), decoded(taught)
+    best = wanted.amax(1)
+    cells = CORE_CELLS_A_PIXEL * _area(boxes[:, 2:] - boxes[:, :2])
+    weight = torch.where(best > 0.15, (CELLS_AN_OBJECT / cells).clamp(max=2), 1) * seen
+    box, _ = _box_loss(decoded(dense), boxes, weight * best * (best > 0.15))
+    # The background's small scores would otherwise swamp the count of objects.
+    scores = _score_loss(dense[:, :BLIND], wanted * (wanted > 0.04), weight)
+
+    logs = theirs.labels.float().log_softmax(1)
+    divergence = (logs.exp() * (logs - ours.labels.float().log_softmax(1))).sum(1)
+    emphasis = (logs.exp() * logs.new_tensor(LABEL_WEIGHTS)[:, None, None]).sum(1) * seen
+    unlike = 1 - functional.cosine_similarity(ours.deep.float(), theirs.deep.float())
+    return {
+        "taught labels": 2 * (divergence * emphasis).mean(),
+        "taught scores": 3 * scores,
+        "taught boxes": 1.5 * box,
+        "taught features": 2 * (unlike * seen[:, ::4, ::4]).mean(),
+    }
