@@ -12,6 +12,7 @@ import numpy as np
 
 from context_proposals.boxes import Boxes
 from context_proposals.camera import StereoCamera
+from context_proposals.class_list import ClassList
 from context_proposals.errors import InputError
 from context_proposals.images import check_pair
 from context_proposals.recordings.calibration import read_camera
@@ -26,6 +27,7 @@ __all__ = [
 ]  # fmt: skip
 
 PERIOD_NS = 100_000_000  # KITTI's cameras run at 10 Hz.
+CAMERA_HEIGHT = 1.65  # Metres above the road (Geiger et al., 2013, figure 3).
 _log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
@@ -34,8 +36,8 @@ PathLike = str | os.PathLike[str]
 class DetectionFolder:
     """A detector's result files, each named after its frame."""
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+    def __init__(self, path: PathLike, classes: ClassList | None = None) -> None:
+        self.path, self._classes = Path(path), classes or ClassList()
         self.files = _files_by_stem(self.path, (".txt",))
         if not self.files:
             raise InputError(
@@ -45,7 +47,8 @@ class DetectionFolder:
 
     def boxes(self, name: str) -> Boxes:
         """Empty without a file: some detectors write none when they see nothing."""
-        return read_boxes(self.files[name]) if name in self.files else Boxes.empty()
+        boxes = read_boxes(self.files[name]) if name in self.files else Boxes.empty()
+        return Boxes(boxes.xyxy, boxes.scores, [self._classes.name(each) for each in boxes.names])
 
 
 class _ImageFolders(Sequence[Frame]):
@@ -56,14 +59,21 @@ class _ImageFolders(Sequence[Frame]):
         left_paths, right_paths: image files by name.
     """
 
-    def __init__(self, path: Path, left: str, right: str, detections: PathLike | None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        left: str,
+        right: str,
+        detections: PathLike | None,
+        classes: ClassList | None,
+    ) -> None:
         self.path = path
         self.left_paths = _files_by_stem(path / left, SUFFIXES)
         self.right_paths = _files_by_stem(path / right, SUFFIXES)
         self.names = list(self.left_paths)
         if not self.names:
             raise InputError(f"{path / left} holds no PNG or JPEG images: check the path.")
-        self.detections = DetectionFolder(detections) if detections else None
+        self.detections = DetectionFolder(detections, classes) if detections else None
         if self.detections and self.detections.files.keys().isdisjoint(self.names):
             raise InputError(
                 f"No file in {detections} is named after an image: name them like "
@@ -113,8 +123,9 @@ class ObjectFolder(_ImageFolders):
         path: PathLike,
         detections: PathLike | None = None,
         calibration: PathLike | None = None,
+        classes: ClassList | None = None,
     ) -> None:
-        super().__init__(Path(path), "image_2", "image_3", detections)
+        super().__init__(Path(path), "image_2", "image_3", detections, classes)
         self._calibrations = _files_by_stem(self.path / "calib", (".txt",))
         self._camera = read_camera(calibration) if calibration else None
 
@@ -138,6 +149,7 @@ class RawDrive(_ImageFolders):
         path: PathLike,
         detections: PathLike | None = None,
         calibration: PathLike | None = None,
+        classes: ClassList | None = None,
     ) -> None:
         drives = find_drives(Path(path))
         if len(drives) != 1:
@@ -153,7 +165,7 @@ class RawDrive(_ImageFolders):
         if not detections and _files_by_stem(drive / "detections", (".txt",)):
             detections = drive / "detections"
             _log.info("Reading the drive's own detections from %s.", detections)
-        super().__init__(drive, "image_02/data", "image_03/data", detections)
+        super().__init__(drive, "image_02/data", "image_03/data", detections, classes)
         # KITTI keeps one calibration a day, beside the drives.
         places = [folder / "calib_cam_to_cam.txt" for folder in (drive, drive.resolve().parent)]
         calibration = calibration or next(filter(Path.exists, places), None)

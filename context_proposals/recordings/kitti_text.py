@@ -9,14 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from context_proposals.boxes import Boxes
+from context_proposals.class_list import KITTI
 from context_proposals.errors import InputError
 from context_proposals.textfiles import number, read_lines
 
-# The development kit's readme lists them in this order.
-CLASSES = (
-    "Car", "Van", "Truck", "Pedestrian", "Person_sitting", "Cyclist", "Tram", "Misc", "DontCare"
-)  # fmt: skip
-_SPELLINGS = {name.lower(): name for name in CLASSES}
+_SPELLINGS = {name.lower(): name for name in KITTI}
 # After the class: truncation, occlusion, alpha, box (4), size (3), location (3), rotation, score.
 _NUMBERS = 15
 _BOX = slice(3, 7)
@@ -69,7 +66,8 @@ def format_boxes(boxes: Boxes) -> str:
     rows = zip(boxes.names, boxes.xyxy.tolist(), boxes.scores.tolist(), strict=True)
     return "".join(
         f"{'_'.join(str(name).split()) or 'unknown'} -1 -1 -10 "
-        f"{left:.8g} {top:.8g} {right:.8g} {bottom:.8g} -1 -1 -1 -1000 -1000 -1000 -10 {score:.8g}\n"
+        f"{left:.8g} {top:.8g} {right:.8g} {bottom:.8g} "
+        f"-1 -1 -1 -1000 -1000 -1000 -10 {score:.8g}\n"
         for name, (left, top, right, bottom), score in rows
     )
 
@@ -80,7 +78,8 @@ def write_boxes(path: str | os.PathLike[str], boxes: Boxes) -> None:
 
 def _read_table(path: str | os.PathLike[str]) -> tuple[list[str], np.ndarray]:
     """N class names, and (N, 15) numbers."""
-    names, rows = [], []
+    names = []
+    rows: list[list[float]] = []
     for position, line in read_lines(path):
         name, *words = line.split()
         while words and words[0].isalpha() and words[0].lower() not in ("nan", "inf"):

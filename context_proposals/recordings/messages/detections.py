@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from context_proposals.boxes import Boxes
-from context_proposals.recordings.messages.class_list import ClassList, numeric_id
+from context_proposals.class_list import ClassList, numeric_id
 from context_proposals.recordings.messages.stamps import stamp_ns
 
 

@@ -8,9 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from context_proposals.errors import InputError
-from context_proposals.recordings.kitti_text import CLASSES as KITTI
 from context_proposals.textfiles import read_lines, read_yaml
 
+# In the order of the development kit's readme.
+KITTI = (
+    "Car",
+    "Van",
+    "Truck",
+    "Pedestrian",
+    "Person_sitting",
+    "Cyclist",
+    "Tram",
+    "Misc",
+    "DontCare",
+)
 # COCO's category ids, which DETR and torchvision output. A dash is an id without annotations;
 # YOLO numbers the 80 others from 0.
 _COCO = """

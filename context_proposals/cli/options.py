@@ -1,0 +1,66 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import fields
+
+from context_proposals.config import Settings, load_settings
+from context_proposals.errors import InputError
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    """--config, --device and --set; `settings_from` reads them."""
+    group = parser.add_argument_group("settings")
+    group.add_argument(
+        "--config", metavar="FILE", help="YAML of `name: value` lines, or a ROS parameter file."
+    )
+    group.add_argument("--device", metavar="NAME", help="auto, cpu or cuda.")
+    group.add_argument(
+        "--set",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        help=f"Override a setting: {', '.join(declared.name for declared in fields(Settings))}.",
+    )
+
+
+def settings_from(args: argparse.Namespace) -> Settings:
+    overrides = {}
+    for assignment in args.set:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment} has no value: write --set NAME=VALUE.")
+        overrides[name.removesuffix(":").strip()] = value  # ROS users type NAME:=VALUE.
+    if args.device:
+        overrides["device"] = args.device
+    return load_settings(args.config, overrides)
+
+
+def add_recording(parser: argparse.ArgumentParser) -> None:
+    """What completes or replaces a recording's own contents."""
+    parser.add_argument(
+        "--detections", metavar="DIR", help="A KITTI result file for each frame, named after it."
+    )
+    parser.add_argument(
+        "--calibration",
+        metavar="FILE",
+        help="A KITTI calibration file, or camera_calibration's left.yaml beside its right.yaml.",
+    )
+    parser.add_argument(
+        "--classes",
+        metavar="LIST",
+        default="",
+        help="Names for numeric class ids: coco_yolo, coco_detr, kitti, a,b,c or a file.",
+    )
+
+
+def add_output(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument("--out", metavar="DIR", required=True, help=what)
+    parser.add_argument("--overwrite", action="store_true", help="Replace earlier outputs.")
+    parser.add_argument(
+        "--storage",
+        choices=("mcap", "sqlite3"),
+        default="mcap",
+        help="The written bag's format (default: mcap, for which Humble needs a plugin).",
+    )

@@ -1,0 +1,137 @@
+"""`context-proposals run`: recordings through the pipeline, into files."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+from dataclasses import fields, replace
+from pathlib import Path
+
+from context_proposals.cli import options
+from context_proposals.cli.job import Job
+from context_proposals.cli.main import BAD_INPUT
+from context_proposals.cli.outputs import BAG, BOX_TOPICS, VIDEO
+from context_proposals.cli.workers import on_cluster, on_cores
+from context_proposals.detectors import DetectorSettings
+from context_proposals.errors import InputError
+from context_proposals.recordings import STREET, Topics
+from context_proposals.recordings.kitti import find_drives
+from context_proposals.recordings.topics import NONE, option
+
+_log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs",
+        metavar="INPUT",
+        nargs="+",
+        help=f"A KITTI object folder, a KITTI raw drive, a bag, or `{STREET}` for a synthetic "
+        "scene. Several get a folder each under --out.",
+    )
+    options.add_output(parser, "Where the results go.")
+    parser.add_argument("--bag", action="store_true", help=f"Also write everything to DIR/{BAG}.")
+    parser.add_argument("--video", action="store_true", help=f"Also write DIR/{VIDEO}.")
+    options.add_recording(parser)
+    parser.add_argument(
+        "--detector", metavar="NAME", help="Filter a built-in detector: hog, or an ONNX file."
+    )
+    parser.add_argument("--jobs", metavar="N", type=int, default=1, help="Recordings at once.")
+    parser.add_argument("--dask", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    options.add_settings(parser)
+    topics = parser.add_argument_group("a bag's topics", f"Found unasked; `{NONE}` leaves one out.")
+    for role in fields(Topics):
+        topics.add_argument(
+            option(role.name), metavar="TOPIC", default="", help=role.metadata["help"]
+        )
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.jobs < 1:
+        raise InputError(f"--jobs is {args.jobs}: give 1 or more.")
+    jobs = _jobs(args)
+    if len(jobs) == 1 and not args.dask:
+        print(jobs[0].run())
+        return 0
+    jobs = [_with_absolute_paths(job) for job in jobs]
+    failed = False
+    for outcome in on_cluster(jobs, args.dask) if args.dask else on_cores(jobs, args.jobs):
+        for warning in outcome.warnings:
+            _log.warning("%s: %s", outcome.input, warning)
+        if outcome.failed:
+            _log.error("%s: %s", outcome.input, outcome.text)
+        else:
+            print(outcome.text)
+        failed |= outcome.failed
+    return BAD_INPUT if failed else 0
+
+
+def _jobs(args: argparse.Namespace) -> list[Job]:
+    inputs = [each for given in args.inputs for each in _recordings_in(given)]
+    if args.detections and (args.detector or len(inputs) > 1):
+        raise InputError("--detections serves one recording, without --detector: leave one out.")
+    topics = Topics(**{role.name: getattr(args, f"{role.name}_topic") for role in fields(Topics)})
+    template = Job(
+        input=inputs[0],
+        out=Path(args.out),
+        settings=options.settings_from(args),
+        detections=args.detections,
+        calibration=args.calibration,
+        classes=args.classes,
+        topics=replace(topics, detections=NONE) if args.detector else topics,
+        detector=DetectorSettings(args.detector, args.classes) if args.detector else None,
+        bag_storage=args.storage if args.bag else None,
+        video=args.video,
+        overwrite=args.overwrite,
+    )
+    jobs: dict[Path, Job] = {}
+    for each in inputs:
+        path = Path(each).resolve()
+        out = (
+            template.out / (path.name if path.is_dir() else path.stem)
+            if inputs[1:]
+            else template.out
+        )
+        if out in jobs:
+            raise InputError(f"{jobs[out].input} and {each} would share {out}: run them apart.")
+        jobs[out] = replace(template, input=each, out=out)
+        _protect_inputs(jobs[out])
+    return list(jobs.values())
+
+
+def _recordings_in(path: str) -> list[str]:
+    """A KITTI day's folder stands for its drives."""
+    drives = [] if path == STREET else find_drives(Path(path))
+    return [str(drive) for drive in drives] if len(drives) > 1 else [path]
+
+
+def _protect_inputs(job: Job) -> None:
+    """--overwrite is about earlier outputs, never the detections or the bag being read."""
+    source = Path(job.input)
+    own = [drive / "detections" for drive in find_drives(source)]
+    read = [source, source.parent, *([Path(job.detections)] if job.detections else own)]
+    written = {(job.out / name).resolve() for name in (*BOX_TOPICS, *[BAG] * bool(job.bag_storage))}
+    for path in read:
+        if path.exists() and path.resolve() in written:
+            raise InputError(f"The results would replace the input {path}: choose another --out.")
+
+
+def _with_absolute_paths(job: Job) -> Job:
+    """A worker has a working directory of its own."""
+
+    def absolute(name: str | None) -> str:
+        return str(Path(name).absolute()) if name and Path(name).exists() else name or ""
+
+    detector = job.detector and replace(
+        job.detector, detector=absolute(job.detector.detector), classes=absolute(job.classes)
+    )
+    return replace(
+        job,
+        input=job.input if job.input == STREET else absolute(job.input),
+        out=job.out.absolute(),
+        settings=replace(job.settings, model=absolute(job.settings.model)),
+        detections=absolute(job.detections),
+        calibration=absolute(job.calibration),
+        classes=absolute(job.classes),
+        detector=detector,
+    )

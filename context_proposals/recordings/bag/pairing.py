@@ -1,0 +1,153 @@
+"""Gathers the messages that belong to each left image, holding only a short window of the bag."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+# How long after its image a message may be recorded: a slow detector answers frames late.
+WINDOW_NS = 3_000_000_000
+# How long before it: the left image may be the slower to arrive.
+LEAD_NS = 1_000_000_000
+# The window is cut short before it holds more. KITTI's colour pair fills this in 7 s.
+WINDOW_BYTES = 200_000_000
+WINDOW_MESSAGES = 2000
+# Between the stamps of a pair. KITTI's differ by 0.6 ms; a converter that stamps each image as it
+# reads it adds the time to decode one.
+MAX_SKEW_NS = 30_000_000
+# Within this, detections carry the stamp of either image, perhaps rounded.
+SAME_STAMP_NS = 1_000_000
+
+PARTNERS = ("right", "depth")
+LATCHED = ("left_info", "right_info", "label_info")
+
+
+@dataclass(eq=False)
+class Entry:
+    """A message with its role (a field of `Topics`), its times in nanoseconds and its bytes."""
+
+    role: str
+    stamp_ns: int
+    recorded_ns: int
+    size: int
+    message: Any
+
+    def after(self, other: Entry) -> int:
+        """By their stamps or, if either has none, by when they were recorded."""
+        if self.stamp_ns and other.stamp_ns:
+            return self.stamp_ns - other.stamp_ns
+        return self.recorded_ns - other.recorded_ns
+
+
+@dataclass(eq=False)
+class Moment:
+    """A left image, the message of each other role that goes with it, and its detection arrays."""
+
+    left: Entry
+    others: dict[str, Any] = field(default_factory=dict)
+    detections: list[Any] = field(default_factory=list)
+
+
+class Pairing:
+    """Turns entries in the order of recording into moments.
+
+    Attributes:
+        exact, guessed: detection arrays matched by their stamp, and to the image before them.
+        unmatched: by role, messages that belong to no left image.
+    """
+
+    def __init__(self) -> None:
+        self.exact = self.guessed = 0
+        self.unmatched: Counter[str] = Counter()
+        self._lefts: deque[Entry] = deque()
+        self._others: list[Entry] = []
+        self._latched: dict[str, Any] = {}
+        self._previous: Entry | None = None
+
+    def moments(self, entries: Iterable[Entry]) -> Iterator[Moment]:
+        for entry in entries:
+            (self._lefts if entry.role == "left" else self._others).append(entry)
+            while self._lefts or self._others:
+                oldest = self._lefts[0] if self._lefts else self._others[0]
+                if entry.recorded_ns - oldest.recorded_ns <= WINDOW_NS and not self._is_full():
+                    break
+                if self._lefts:
+                    yield self._next_moment()
+                else:
+                    self._discard(oldest)
+        while self._lefts:
+            yield self._next_moment()
+        while self._others:
+            self._discard(self._others[0])
+
+    def _is_full(self) -> bool:
+        held = [*self._lefts, *self._others]
+        return len(held) > WINDOW_MESSAGES or sum(entry.size for entry in held) > WINDOW_BYTES
+
+    def _next_moment(self) -> Moment:
+        left = self._lefts.popleft()
+        following = self._lefts[0] if self._lefts else None
+        # Under half a period, so that a lost image is never replaced by its neighbour.
+        periods = [abs(left.after(other)) for other in (self._previous, following) if other]
+        skew = min([MAX_SKEW_NS, *(period * 0.4 for period in periods if period)])
+        moment = Moment(left)
+        for role in PARTNERS:
+            if near := [e for e in self._held(role) if abs(e.after(left)) <= skew]:
+                best = min(near, key=lambda entry: abs(entry.after(left)))
+                if self._is_nearest(left, best):
+                    moment.others[role] = self._take(best)
+        for role in LATCHED:
+            for entry in self._held(role):
+                if entry.recorded_ns <= left.recorded_ns or abs(entry.after(left)) <= skew:
+                    self._latched[role] = self._take(entry)
+        moment.others |= self._latched
+        moment.detections = [self._take(entry) for entry in self._detections(left, following)]
+        for stale in [e for e in self._others if left.recorded_ns - e.recorded_ns > LEAD_NS]:
+            self._discard(stale)
+        self._previous = left
+        return moment
+
+    def _detections(self, left: Entry, following: Entry | None) -> list[Entry]:
+        held = self._held("detections")
+        if exact := [e for e in held if _same_stamp(e, left) and self._is_nearest(left, e)]:
+            self.exact += len(exact)
+            return exact
+        # Where the detector copies stamps, an array that matches none is of an image that is lost.
+        copies_stamps = self.exact > self.guessed + 1 or (
+            sum(any(_same_stamp(e, later) for later in self._lefts) for e in held) * 2 > len(held)
+        )
+        guessed = [
+            entry
+            for entry in held
+            if not (copies_stamps and entry.stamp_ns)
+            and -SAME_STAMP_NS <= entry.after(left) <= WINDOW_NS
+            and (following is None or entry.after(following) < -SAME_STAMP_NS)
+        ]
+        self.guessed += len(guessed)
+        return guessed
+
+    def _is_nearest(self, left: Entry, entry: Entry) -> bool:
+        """Of the left images with one stamp, whether this was recorded nearest to the entry."""
+        twins = [other for other in self._lefts if other.stamp_ns == left.stamp_ns != 0]
+        wait = abs(entry.recorded_ns - left.recorded_ns)
+        return all(wait <= abs(entry.recorded_ns - twin.recorded_ns) for twin in twins)
+
+    def _held(self, role: str) -> list[Entry]:
+        return [entry for entry in self._others if entry.role == role]
+
+    def _take(self, entry: Entry) -> Any:
+        self._others.remove(entry)
+        return entry.message
+
+    def _discard(self, entry: Entry) -> None:
+        message = self._take(entry)
+        if entry.role in LATCHED:
+            self._latched[entry.role] = message
+        else:
+            self.unmatched[entry.role] += 1
+
+
+def _same_stamp(detections: Entry, left: Entry) -> bool:
+    return abs(detections.after(left)) <= SAME_STAMP_NS
