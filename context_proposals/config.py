@@ -45,6 +45,24 @@ class Settings:
     min_depth: float = setting(
         0.0, "Nearest distance to measure, in metres; 0 derives it from the camera.", limits=(0, 50)
     )
+    network_pixels: int = setting(
+        480_000,
+        "Pixels that the network sees. More finds smaller objects, in proportionally more time.",
+        limits=(50_000, 4_000_000),
+    )
+    context_maps: str = setting(
+        "semantic",
+        "What context is read from: the 12 labels, or ground, vertical and sky.",
+        choices=("semantic", "geometric"),
+    )
+    candidates: str = setting(
+        "network", "Where proposals start from.", choices=("network", "edgeboxes")
+    )
+    filter_rule: str = setting(
+        "evidence",
+        "How detections are judged: by all the evidence, or by Perko and Leonardis's cascade.",
+        choices=("evidence", "cascade"),
+    )
     proposals: int = setting(100, "Proposals a frame.", limits=(1, 2000), live=True)
     missed_score: float = setting(
         0.5, "Least score of an object reported as missed.", limits=(0, 1), live=True

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import calendar
 import logging
 import os
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import overload
-
-import numpy as np
 
 from context_proposals.boxes import Boxes
 from context_proposals.camera import StereoCamera
@@ -18,6 +18,7 @@ from context_proposals.images import check_pair
 from context_proposals.recordings.calibration import read_camera
 from context_proposals.recordings.frame import Frame
 from context_proposals.recordings.kitti_text import Labels, read_boxes, read_labels, write_boxes
+from context_proposals.recordings.messages.stamps import NS_PER_SECOND
 from context_proposals.recordings.pictures import SUFFIXES, read_image
 from context_proposals.textfiles import read_lines
 
@@ -207,11 +208,15 @@ def _read_stamps(path: Path, names: list[str]) -> list[int]:
         return []
     stamps = []
     for position, line in read_lines(path):
+        whole, _, fraction = line.replace("T", " ").partition(
+            "."
+        )  # strptime stops at microseconds.
         try:
-            stamps.append(int(np.datetime64(line, "ns").astype(np.int64)))
-        except (ValueError, OverflowError):
-            stamps.append(-1)
-        if stamps[-1] < 0:
+            seconds = calendar.timegm(time.strptime(whole, "%Y-%m-%d %H:%M:%S"))
+            stamps.append(seconds * NS_PER_SECOND + int(fraction[:9].ljust(9, "0")))
+        except ValueError:
+            seconds = -1
+        if not 0 <= seconds < 2**31:  # The range of a ROS stamp.
             raise InputError(
                 f"{path}, line {position} is not a time: write it as 2011-09-26 13:04:32.345808896."
             )

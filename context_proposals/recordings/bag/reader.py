@@ -114,7 +114,7 @@ class Bag:
     def _decoded(self, topic: str, data: bytes) -> Any:
         try:
             return typestore().deserialize_cdr(data, self._storage.types[topic])
-        except (SerdeError, ValueError):
+        except (SerdeError, KeyError):
             self._warn(f"Skipping messages on {topic} that are damaged, or older than Humble's.")
             return None
 

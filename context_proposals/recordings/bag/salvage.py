@@ -90,15 +90,16 @@ class CutSqlite:
         self._database.execute("PRAGMA writable_schema = ON")
         topics = self._database.execute("SELECT id, name, type FROM topics").fetchall()
         counts: Counter[int] = Counter()
-        data = b""
+        before_last_large, page = None, _page_bytes(self._path)
         with suppress(sqlite3.DatabaseError):
-            for self._last_row, topic, _, data in self._rows(sys.maxsize):  # noqa: B007, B020
+            for row, topic, _, data in self._rows(sys.maxsize):
+                if len(data) > page // 2:
+                    before_last_large = (row - 1, counts.copy()) if data.endswith(b"\0") else None
+                self._last_row = row
                 counts[topic] += 1
-        (page,) = self._database.execute("PRAGMA page_size").fetchone()
-        if self._path.stat().st_size % page and data.endswith(b"\0"):
-            # SQLite fills the rest of a partial page with zeros, so this message may not be whole.
-            self._last_row -= 1
-            counts[topic] -= 1
+        # A large message has pages of its own, and SQLite fills a partial page up with zeros.
+        if before_last_large and self._path.stat().st_size % page:
+            self._last_row, counts = before_last_large
         self.connections = [Channel(row, name, kind, counts[row]) for row, name, kind in topics]
 
     def messages(self, channels: Collection[Channel]) -> Iterator[tuple[Channel, int, bytes]]:
@@ -121,6 +122,19 @@ class CutSqlite:
                 return
             done = row[0]
             yield row
+
+
+def is_unfinished_sqlite(path: Path) -> bool:
+    """Whether it ends within a page or has a write-ahead log. rosbags would notice neither."""
+    log = path.with_name(f"{path.name}-wal")
+    return bool(path.stat().st_size % _page_bytes(path) or (log.exists() and log.stat().st_size))
+
+
+def _page_bytes(path: Path) -> int:
+    """From an SQLite file's header, where 1 stands for 65536."""
+    with path.open("rb") as file:
+        stated = int.from_bytes(file.read(18)[16:], "big")
+    return stated if stated > 1 else 1 << 16
 
 
 def _end_of_whole_records(file: BinaryIO, position: int) -> int:

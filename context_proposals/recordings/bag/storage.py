@@ -14,17 +14,19 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import quote
 
 from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
 from context_proposals.errors import InputError
-from context_proposals.recordings.bag.salvage import CutMcap, CutSqlite, zstd
+from context_proposals.recordings.bag.salvage import CutMcap, CutSqlite, is_unfinished_sqlite, zstd
 from context_proposals.textfiles import read_text
 
 _READERS: dict[str, tuple[Any, Any]] = {
     ".mcap": (McapReader, CutMcap),
-    ".db3": (Sqlite3Reader, CutSqlite),
+    # rosbags puts the path into a URI as it is.
+    ".db3": (lambda path: Sqlite3Reader(Path(quote(str(path.absolute())))), CutSqlite),
 }
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # A serialised message starts with a zero instead.
 _BLOCK_BYTES = 1 << 17  # zstd's own largest block, so a cut loses no more than it must.
@@ -78,9 +80,7 @@ class Storage:
     def _open(self, file: Path, alone: bool) -> Any:
         source = self._unpacked(file) if file.suffix == ".zstd" else file
         whole, cut = _READERS[source.suffix]
-        # rosbags would ignore the messages in a write-ahead log.
-        log = source.with_name(f"{source.name}-wal")
-        if not (log.exists() and log.stat().st_size):
+        if not (source.suffix == ".db3" and is_unfinished_sqlite(source)):
             with suppress(Exception):
                 reader = whole(source)
                 reader.open()

@@ -72,6 +72,9 @@ def writing_bag(path: Path, storage: str = "mcap", overwrite: bool = False) -> I
     """A bag folder in "mcap" or "sqlite3" storage, which appears when the block ends."""
     if path.is_file() or (path.is_dir() and not all(map(_is_of_a_bag, path.iterdir()))):
         raise InputError(f"{path} exists and is not a bag's folder: name a new folder.")
+    if storage == "sqlite3" and set(str(path.resolve())) & set("?#%"):
+        # rosbags puts the path into a URI as it is, and would write to another file.
+        raise InputError(f"An SQLite bag's path cannot hold ?, # or %: rename {path}, or use mcap.")
     with staged(path, overwrite) as draft:
         writer = Writer(draft, version=_VERSION, storage_plugin=StoragePlugin[storage.upper()])
         if storage == "mcap":
