@@ -1,4 +1,4 @@
-"""How CPU kernels are compiled: once, for one signature, and kept on disk."""
+"""How kernels are compiled: once, for one signature, and kept on disk."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import inspect
 import logging
 import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -16,16 +16,20 @@ from numpy.typing import ArrayLike, DTypeLike
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, without the GIL, and with NumPy's rules for division by zero.
+    """Compile on first use, without the GIL, and with NumPy's rules for division by zero."""
+    return cached(partial(numba.njit, nogil=True, error_model="numpy"), function)
+
+
+def cached(jit: Callable[..., Any], function: Callable[..., Any]) -> Any:
+    """Apply `numba.njit` or `cuda.jit`, keeping the machine code on disk where possible.
 
     Numba caches beside the source, or in the user's cache folder if the install is read-only.
     """
-    options = {"nogil": True, "error_model": "numpy"}
     try:
-        return numba.njit(function, cache=True, **options)
+        return jit(function, cache=True)
     except RuntimeError:  # Neither place is writable.
         _warn_of_no_cache()
-        return numba.njit(function, **options)
+        return jit(function)
 
 
 def depends_on(*modules: ModuleType) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -42,7 +46,7 @@ def depends_on(*modules: ModuleType) -> Callable[[Callable[..., Any]], Callable[
     return rename
 
 
-def read_only(array: ArrayLike, dtype: DTypeLike = None) -> np.ndarray:
+def read_only(array: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
     """A contiguous, read-only view for a kernel's input.
 
     Numba compiles a kernel anew for each layout and writability that it meets.

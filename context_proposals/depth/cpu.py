@@ -6,7 +6,6 @@ stays in the L2 cache. `pixels.py` defines the result.
 
 from __future__ import annotations
 
-from dataclasses import astuple
 from typing import Any
 
 import numba
@@ -73,7 +72,7 @@ def match(left: np.ndarray, right: np.ndarray, search: Search, threads: int) -> 
 def cloud(disparity: np.ndarray, camera: StereoCamera) -> np.ndarray:
     """(H, W, 3) float32 metres in the left optical frame, NaN where unknown."""
     points = np.empty((*disparity.shape, 3), np.float32)
-    _cloud(read_only(disparity, np.float32), tuple(np.float32(astuple(camera))), points)
+    _cloud(read_only(disparity, np.float32), pixels.as_floats(camera), points)
     return points
 
 
@@ -224,12 +223,12 @@ def _match_strip(
             x, cell = 2 * column, column * lanes
             first, last = _best_lanes(sums, cell, lanes)
             best, rival = sums[cell + first], pointer(rivals)[x + first]
-            textured = (
+            code = (
                 left_codes[x] | left_codes[x + 1] | left_codes[x + span] | left_codes[x + span + 1]
             )
             value = _subpixel(first, lanes, sums[cell + first - 1], best, sums[cell + first + 1])
-            trusted = _is_match(first, last, best, rival, x + first - shift, left.shape[1])
-            found[SUPPORT_COLUMNS + column] = value if trusted & (textured != 0) else UNKNOWN
+            trusted = _is_match(code, first, last, best, rival, x + first - shift, left.shape[1])
+            found[SUPPORT_COLUMNS + column] = value if trusted else UNKNOWN
 
 
 @kernel

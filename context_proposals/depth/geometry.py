@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,9 @@ from context_proposals.depth.ground import GroundPlane, fit_ground
 from context_proposals.errors import InputError
 from context_proposals.images import check_size
 
+if TYPE_CHECKING:
+    from context_proposals.depth.gpu import Resident
+
 
 @dataclass(frozen=True, eq=False)
 class Depth:
@@ -21,10 +25,12 @@ class Depth:
 
     Attributes:
         disparity: (H, W) float32 pixels, NaN where unknown.
+        resident: the same disparity on the GPU, if it was matched there.
     """
 
     disparity: np.ndarray
     camera: StereoCamera | None = None
+    resident: Resident | None = None
 
     def __post_init__(self) -> None:
         disparity = np.asarray(self.disparity)
@@ -55,7 +61,11 @@ class Depth:
     @cached_property
     def points(self) -> np.ndarray | None:
         """(H, W, 3) float32 metres in the left optical frame, NaN where unknown."""
-        return cpu.cloud(self.disparity, self.camera) if self.camera else None
+        if self.camera is None:
+            return None
+        if self.resident is None:
+            return cpu.cloud(self.disparity, self.camera)
+        return self.resident.cloud(self.camera)
 
     @cached_property
     def ground(self) -> GroundPlane | None:

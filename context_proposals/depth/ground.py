@@ -58,7 +58,8 @@ def fit_ground(disparity: np.ndarray, camera: StereoCamera) -> GroundPlane | Non
     v = (rows * step + step // 2 - camera.cy) / camera.fy
     rays, parallax = np.array([u, v, np.ones_like(u)]), grid[rows, columns]
     tolerance = np.maximum(RELATIVE_TOLERANCE * parallax, NOISE)
-    plane = np.array(_best_hypothesis(np.float32([u, v, parallax, tolerance]), _DRAWS))
+    samples = np.array([u, v, parallax, tolerance], np.float32)
+    plane = np.array(_best_hypothesis(samples, _DRAWS))
     for _ in range(REFITS):  # Least squares with Tukey's weights.
         residual = (parallax - plane @ rays) / tolerance
         if np.count_nonzero(np.abs(residual) < 1) < needed:

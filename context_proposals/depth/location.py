@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple
-
 import numpy as np
 
 from context_proposals.boxes import Boxes
@@ -18,7 +16,7 @@ GROUND_CLEARANCE = 0.1  # Shares of the camera's height; lower points are the ro
 # Metres: the mean car of KITTI's training labels. Stereo sees only its near side.
 CAR_LENGTH, CAR_WIDTH = 3.9, 1.6
 DISPARITY_NOISE = 0.5  # Pixels.
-NEAR_QUANTILE = 0.25  # Of an object's depths, that marks its near face despite the noise.
+NEAR_QUANTILE = 0.1  # Of an object's depths, that marks its near face despite the noise.
 
 
 def locate(depth: Depth | None, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
@@ -36,7 +34,7 @@ def locate(depth: Depth | None, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
         cars = [str(name).lower() in VEHICLES for name in boxes.names]
         _locate(
             read_only(depth.disparity),
-            tuple(np.float32(astuple(depth.camera))),
+            pixels.as_floats(depth.camera),
             read_only(floor, np.float64),
             read_only(boxes.xyxy),
             read_only(cars, bool),

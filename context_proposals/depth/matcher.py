@@ -7,9 +7,12 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from context_proposals.boxes import Boxes
 from context_proposals.camera import StereoCamera
 from context_proposals.config import Settings
 from context_proposals.depth import cpu
+from context_proposals.depth.geometry import Depth
+from context_proposals.depth.location import locate
 from context_proposals.depth.pixels import Search
 from context_proposals.depth.vectors import LANES
 from context_proposals.device import resolve_device
@@ -22,6 +25,7 @@ USUAL_DISPARITIES = 128
 # Any nearer and the two views differ too much to match. It is 3 m on KITTI, 0.7 m on a ZED 2.
 NEAREST_IN_BASELINES = 5.6
 ASSUMED_FOCAL_IN_WIDTHS = 0.58  # KITTI's: 81 degrees across.
+_WARM_UP_SHAPE = (16, USUAL_DISPARITIES)
 
 
 class StereoMatcher:
@@ -38,10 +42,33 @@ class StereoMatcher:
         self, left: ArrayLike, right: ArrayLike, camera: StereoCamera | None = None
     ) -> np.ndarray:
         """(H, W) float32 pixels, NaN where unknown, from rectified uint8 BGR or grey images."""
+        return self.measure(left, right, camera).disparity
+
+    def measure(
+        self, left: ArrayLike, right: ArrayLike, camera: StereoCamera | None = None
+    ) -> Depth:
+        """The same disparity with its geometry. A GPU keeps its copy, and builds the cloud."""
         left, right = checked_image(left, "left"), checked_image(right, "right")
         check_pair(left, right)
         search = search_range(left.shape[1], camera, self.settings.min_depth)
-        return cpu.match(left, right, search, thread_count(self.settings.threads))
+        if self.device == "cpu":
+            return Depth(
+                cpu.match(left, right, search, thread_count(self.settings.threads)), camera
+            )
+        from context_proposals.depth import gpu  # numba-cuda is optional.
+
+        disparity, resident = gpu.match(left, right, search)
+        return Depth(disparity, camera, resident)
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel of this package, so that no frame waits for one."""
+        height, width = _WARM_UP_SHAPE
+        camera = StereoCamera(width, width, width / 2, 0, baseline=0.5)
+        blank = np.zeros(_WARM_UP_SHAPE, np.uint8)
+        floor = np.outer(np.arange(height), np.ones(width))
+        for depth in (self.measure(blank, blank, camera), Depth(floor, camera)):
+            _ = depth.points
+            locate(depth, Boxes([[0, 0, width, height]], [1], ["car"]))
 
 
 def search_range(width: int, camera: StereoCamera | None, min_depth: float) -> Search:

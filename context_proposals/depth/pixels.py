@@ -10,10 +10,13 @@ were chosen by D1 on KITTI 2015.
 
 from __future__ import annotations
 
+from dataclasses import astuple
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32, int16, int32, uint8
+
+from context_proposals.camera import StereoCamera
 
 CENSUS_RADIUS = 3
 # Of a cell's 32 census bits, about 16 differ by chance. Beyond this all matches are equally bad.
@@ -39,13 +42,13 @@ SAME_SLOPE = 3 * SUBPIXELS // 2
 
 
 class Search(NamedTuple):
-    """The disparities `lowest` to `lowest + count - 1`. The count is a multiple of 64.
+    """The disparities `lowest` to `lowest + lanes - 1`, where `lanes` is a multiple of 64.
 
-    Kernels keep them in descending order, as "lanes", so that the right pixels ascend.
+    Kernels keep them in descending order, so that the right pixels ascend.
     """
 
     lowest: int
-    count: int
+    lanes: int
 
 
 def cell_shape(height: int, width: int) -> tuple[int, int]:
@@ -96,14 +99,18 @@ def subpixel(lane: int, lanes: int, before: int, best: int, after: int) -> Any:
     return int16(whole + int32(shift) - SUBPIXELS // 2)
 
 
-def is_match(first: int, last: int, best: int, rival: int, right_x: int, width: int) -> Any:
+def is_match(
+    code: int, first: int, last: int, best: int, rival: int, right_x: int, width: int
+) -> Any:
     """Whether to trust a cell whose first and last lanes with the `best` sum are these.
 
+    `code` has no census bits where the image is flat, as in a blown-out sky.
     `rival` is the least sum of any cell for the same right pixel, at column `right_x`. A best
     lane of 0 means that the surface is probably nearer than the search reaches.
     """
     return (
-        (first > 0)
+        (code != 0)
+        & (first > 0)
         & (last - first <= 1)
         & (int32(best) <= int32(rival) + RIVAL_MARGIN)
         & (right_x >= 0)
@@ -142,8 +149,13 @@ def pixel_disparity(cell: int, beside: int, over: int, lowest: int) -> Any:
     return disparity if cell >= 0 else float32(np.nan)
 
 
+def as_floats(camera: StereoCamera) -> tuple[Any, ...]:
+    """The camera's fields as a kernel's argument. This function itself is not compiled."""
+    return tuple(map(float32, astuple(camera)))
+
+
 def back_project(disparity: float, x: int, y: int, camera: tuple[Any, ...]) -> tuple[Any, Any, Any]:
-    """Metres in the left optical frame. `camera` is a StereoCamera's fields as float32."""
+    """Metres in the left optical frame. `camera` comes from `as_floats`."""
     fx, fy, cx, cy, baseline, offset = camera
     parallax = disparity - offset
     z = fx * baseline / parallax if parallax > 0 else float32(np.nan)

@@ -1,0 +1,148 @@
+"""Stereo and the cloud on a GPU: buffers, transfers and launches."""
+
+from __future__ import annotations
+
+import math
+import threading
+import warnings
+import weakref
+from collections import deque
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numba import cuda
+
+from context_proposals.camera import StereoCamera
+from context_proposals.depth import gpu_kernels as kernels
+from context_proposals.depth import pixels
+from context_proposals.depth.gpu_kernels import PATHS, WARP
+from context_proposals.depth.pixels import CENSUS_RADIUS, SUPPORT_COLUMNS, SUPPORT_ROWS, Search
+
+_PIXEL_BLOCK = (WARP, 8)
+_PATH_WARPS = 2  # Small blocks spread the few long paths over all multiprocessors.
+_ROW_WARPS = 16
+_SPARES = 4  # Results of each size that are kept for reuse once nobody holds them.
+
+_local = threading.local()
+
+# Warm-up and small images cannot fill a GPU, and a user can do nothing about that.
+warnings.filterwarnings("ignore", ".*Grid size .* under-utilization")
+
+
+class Resident:
+    """A float32 result that stays on the GPU for as long as this object lives.
+
+    Allocating takes longer than most kernels, so the memory then serves a later frame.
+
+    Attributes:
+        array: the flat device array. Do not keep it beyond this object.
+    """
+
+    def __init__(self, *shape: int) -> None:
+        self.shape = shape
+        spares = _spares(math.prod(shape))
+        try:
+            self.array = spares.pop()
+        except IndexError:
+            self.array = cuda.device_array(math.prod(shape), np.float32)
+        weakref.finalize(self, spares.append, self.array)
+
+    def download(self) -> np.ndarray:
+        """A new host array, after waiting for this thread's kernels."""
+        host = np.empty(self.shape, np.float32)
+        self.array.copy_to_host(host.reshape(-1), stream=_stream())
+        synchronize()
+        return host
+
+    def cloud(self, camera: StereoCamera) -> np.ndarray:
+        """(H, W, 3) float32 metres on the host, if this is a disparity."""
+        height, width = self.shape
+        points = Resident(height, width, 3)
+        lens = pixels.as_floats(camera)
+        kernels.cloud[_over(height, width)](self.array, height, width, lens, points.array)
+        return points.download()
+
+
+class Workspace:
+    """One thread's buffers for pairs of one size and disparity range."""
+
+    def __init__(self, left: tuple[int, ...], right: tuple[int, ...], search: Search) -> None:
+        self.key = (left, right, search)
+        rows, columns = pixels.cell_shape(*left[:2])
+        self._size = (*left[:2], rows, columns)
+        self._search = search
+        self._channels = (math.prod(left[2:]), math.prod(right[2:]))
+        self._right_start = math.prod(left)
+        self._staging = cuda.pinned_array(math.prod(left) + math.prod(right), np.uint8)
+        self._pair = cuda.device_array(len(self._staging), np.uint8)
+        self._greys = cuda.device_array(
+            8 * (rows + CENSUS_RADIUS) * (columns + CENSUS_RADIUS), np.uint8
+        )
+        self._codes = cuda.device_array(2 * rows * (2 * columns + search.lanes), np.uint32)
+        self._volumes = cuda.device_array(PATHS * rows * columns * search.lanes // 2, np.uint16)
+        self._keys = cuda.device_array(2 * rows * columns, np.int32)
+        padded = (rows + 2 * SUPPORT_ROWS) * (columns + 2 * SUPPORT_COLUMNS)
+        self._cells = cuda.to_device(np.full(padded, pixels.UNKNOWN, np.int16))
+        self._clean = cuda.to_device(np.full(padded, pixels.UNKNOWN, np.int16))
+        cuda.synchronize()
+
+    def upload(self, left: np.ndarray, right: np.ndarray) -> None:
+        """Start sending both images. The last pair's result must have been waited for."""
+        self._staging[: left.size] = left.reshape(-1)
+        self._staging[left.size :] = right.reshape(-1)
+        self._pair.copy_to_device(self._staging, stream=_stream())
+
+    def match(self) -> Resident:
+        """Start matching the uploaded pair."""
+        height, width, rows, columns = size = self._size
+        (lowest, lanes), stream = self._search, _stream()
+        span, shift, strip = 2 * columns + lanes, lowest + lanes - 1, pixels.strip_rows(rows)
+        paths = 2 * rows + columns * math.ceil(rows / strip)
+        disparity = Resident(height, width)
+        kernels.make_grey[_over(2 * (rows + CENSUS_RADIUS), 2 * (columns + CENSUS_RADIUS), 2)](
+            self._pair, self._right_start, *self._channels, size, self._greys
+        )
+        kernels.describe[_over(rows, span, 2)](self._greys, size, span, shift, self._codes)
+        kernels.aggregate(lanes)[math.ceil(paths / _PATH_WARPS), (WARP, _PATH_WARPS), stream](
+            self._greys, self._codes, size, strip, self._volumes
+        )
+        kernels.choose(lanes)[rows, (WARP, _ROW_WARPS), stream, 4 * span](
+            self._volumes, self._codes, size, shift, self._keys, self._cells
+        )
+        kernels.despeckle[_over(rows, columns)](self._cells, size, self._clean)
+        kernels.enlarge[_over(height, width)](self._clean, size, lowest, disparity.array)
+        return disparity
+
+
+def match(left: np.ndarray, right: np.ndarray, search: Search) -> tuple[np.ndarray, Resident]:
+    """The (H, W) float32 disparity of two checked images, on the host and on the GPU."""
+    key = (left.shape, right.shape, search)
+    if not hasattr(_local, "workspace") or _local.workspace.key != key:
+        _local.workspace = Workspace(*key)
+    _local.workspace.upload(left, right)
+    disparity = _local.workspace.match()
+    return disparity.download(), disparity
+
+
+def synchronize() -> None:
+    """Wait for this thread's transfers and kernels."""
+    _stream().synchronize()
+
+
+def _stream() -> Any:
+    """Each thread has its own, so that frames on different threads overlap."""
+    if not hasattr(_local, "stream"):
+        _local.stream = cuda.stream()
+    return _local.stream
+
+
+def _over(height: int, width: int, images: int = 1) -> tuple[Any, ...]:
+    """The launch configuration that has a thread for each pixel."""
+    grid = (math.ceil(width / _PIXEL_BLOCK[0]), math.ceil(height / _PIXEL_BLOCK[1]), images)
+    return grid, _PIXEL_BLOCK, _stream()
+
+
+@lru_cache(maxsize=4)  # A change of image size lets the old size's memory go.
+def _spares(_size: int) -> deque[Any]:
+    return deque(maxlen=_SPARES)
