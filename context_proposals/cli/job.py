@@ -64,7 +64,7 @@ class Job:
                 bar.update()
                 if not totals["pairs"]:
                     _diagnose_pair(frame)
-                for text in [text for text in _faults(frame) if text not in said]:
+                for text in [text for text in _faults(frame, result) if text not in said]:
                     said.add(text)
                     _log.warning("Frame %s: %s", frame.name, text)
                 totals.update(
@@ -104,10 +104,12 @@ def _diagnose_pair(frame: Frame) -> None:
         _log.warning("Frame %s: %s", frame.name, fault)
 
 
-def _faults(frame: Frame) -> Iterator[str]:
+def _faults(frame: Frame, result: Result) -> Iterator[str]:
     size = frame.left.shape[0], frame.left.shape[1]
     if frame.detections is not None:
         yield from complaints(frame.detections, size)
+    if frame.detections and result.standing_aside:
+        yield f"The learned cues stand aside on this frame and any like it: {result.standing_aside}"
     if frame.camera and not is_centred(frame.camera.cx, frame.camera.cy, size):
         yield (
             "The principal point is far from the image's centre: unless the images are cropped, "

@@ -30,7 +30,7 @@ BOX_TOPICS = {
 FOLDERS = (*BOX_TOPICS, "disparity", "labels")
 BAG, VIDEO = "bag", "overlay.mp4"
 _DISPARITY_SCALE = 256  # KITTI's stereo format.
-_CLOUD_STRIDE = 2  # A full KITTI cloud is 9 MB a frame; /depth keeps every pixel.
+_CLOUD_STRIDE = 2  # A full KITTI cloud is 7 MB a frame; /depth keeps every pixel.
 
 
 @contextmanager
@@ -112,9 +112,8 @@ def _write_messages(bag: BagWriter, frame: Frame, result: Result, overlay: np.nd
         messages["/disparity"] = BUILDER.disparity(header, result.disparity, frame.camera)
     if depth and result.points is not None:
         images["/depth"] = result.points[..., 2]
-        messages["/points2"] = BUILDER.cloud(
-            header, result.points, frame.left, colours, _CLOUD_STRIDE
-        )
+        for topic, paint in {"/points2": frame.left, "/semantics/points2": colours}.items():
+            messages[topic] = BUILDER.cloud(header, result.points, paint, _CLOUD_STRIDE)
         centres, sizes = locate(depth, result.detections)
     messages["/detections_3d"] = BUILDER.detections_3d(header, result.detections, centres, sizes)
     messages["/markers"] = BUILDER.markers(header, result.detections, centres, sizes)

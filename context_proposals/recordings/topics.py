@@ -30,11 +30,9 @@ _SIDES = (
 )  # fmt: skip
 # Words that tell one camera's streams apart, not one camera from another.
 _VARIANTS = {"image", "raw", "rect", "color", "gray", "grey", "mono", "rgb", "left", "compressed"}
-# Words in the names of this package's outputs, and of other nodes' drawings.
-_DERIVED = {
-    "semantics", "context", "overlay", "proposals", "objects", "missed", "filtered", "rejected",
-    "debug", "dbg", "confidence",
-}  # fmt: skip
+# Words in the names of images and labels that nodes derive from a camera's, ours among them.
+_DERIVED = {"semantics", "segmentation", "context", "overlay", "debug", "dbg", "confidence"}
+_OUR_BOXES = {"proposals", "detections_filtered", "detections_rejected", "detections_missed"}
 _log = logging.getLogger(__name__)
 
 
@@ -71,7 +69,7 @@ def find_topics(given: Topics, types: Mapping[str, str], first: Callable[[str], 
     named_depth = given.depth not in ("", NONE)
     right = search.choose("right", lambda: [] if named_depth else search.partners(left))
     depth = search.choose("depth", lambda: [] if right else search.aligned_depths(left)[:1])
-    detections = search.choose("detections", lambda: search.originals("detections"))
+    detections = search.choose("detections", search.detectors)
     if not (right or depth or given.depth or given.right):
         _log.warning(
             "No right image or aligned depth was found for %s, so there is no depth: name one "
@@ -87,7 +85,7 @@ def find_topics(given: Topics, types: Mapping[str, str], first: Callable[[str], 
         search.choose("left_info", lambda: search.infos(left)),
         search.choose("right_info", lambda: search.infos(right) if right else []),
         detections,
-        search.choose("label_info", lambda: search.originals("label_info") if detections else []),
+        search.choose("label_info", lambda: search.label_infos(detections) if detections else []),
     )
 
 
@@ -100,8 +98,8 @@ class _Search:
             role.name: sorted(t for t in types if types[t].rpartition("/")[2] in _TYPES[role.name])
             for role in fields(Topics)
         }
-        self._depths = [topic for topic in self.originals("depth") if self._is_depth(topic)]
-        self._cameras = [topic for topic in self.originals("left") if topic not in self._depths]
+        self._depths = [topic for topic in self._originals("depth") if self._is_depth(topic)]
+        self._cameras = [topic for topic in self._originals("left") if topic not in self._depths]
 
     def choose(self, role: str, find: Callable[[], list[str]], required: bool = False) -> str:
         name, offered = getattr(self._given, role), self._of_role[role]
@@ -120,7 +118,7 @@ class _Search:
             )
         return "".join(found)
 
-    def originals(self, role: str) -> list[str]:
+    def _originals(self, role: str) -> list[str]:
         return [topic for topic in self._of_role[role] if not _words(topic) & _DERIVED]
 
     def best_cameras(self) -> list[str]:
@@ -155,6 +153,17 @@ class _Search:
             sided = [topic for topic in offered if side <= _words(topic)]
             return _best(sided, lambda topic: len(_words(topic) & _words(image)))
         return offered if len(self._cameras) == 1 else []
+
+    def detectors(self) -> list[str]:
+        """Any boxes but our own outputs. `objects` is ours only beside another of them."""
+        offered = self._of_role["detections"]
+        ours = {topic for topic in offered if posixpath.basename(topic) in _OUR_BOXES}
+        ours |= {posixpath.join(posixpath.dirname(topic), "objects") for topic in ours}
+        return [topic for topic in offered if topic not in ours]
+
+    def label_infos(self, detections: str) -> list[str]:
+        offered = self._originals("label_info")
+        return _best(offered, lambda topic: len(_words(topic) & _words(detections)))
 
     def _merit(self, topic: str) -> tuple[bool, bool, bool]:
         paired = bool(self.partners(topic))

@@ -41,6 +41,8 @@ class Channel(NamedTuple):
 class CutMcap:
     """The file's whole records, then those of its last, partial chunk."""
 
+    was_closed = False
+
     def __init__(self, path: Path) -> None:
         self._file = path.open("rb")
         self._scanner = McapReader(path)
@@ -50,6 +52,8 @@ class CutMcap:
     def open(self) -> None:
         if self._file.read(len(_MAGIC)) != _MAGIC:
             raise ValueError("not an MCAP file")
+        self._file.seek(-len(_MAGIC), io.SEEK_END)
+        self.was_closed = self._file.read() == _MAGIC  # Then rosbags refused it for its profile.
         end = _end_of_whole_records(self._file, len(_MAGIC))
         tail = io.BytesIO(_partial_chunk(self._file, end))
         self._spans = [(self._file, len(_MAGIC), end), (tail, 0, _end_of_whole_records(tail, 0))]
@@ -76,6 +80,8 @@ class CutMcap:
 
 class CutSqlite:
     """The rows up to the first missing page, with those still in a write-ahead log."""
+
+    was_closed = False
 
     def __init__(self, path: Path) -> None:
         self._path = path

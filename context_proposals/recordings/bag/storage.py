@@ -97,7 +97,8 @@ class Storage:
                 ) from None
             _log.warning("%s cannot be read (%s): skipping it.", file, error)
             return None
-        _log.warning("%s is cut off or was not closed: reading its whole frames.", file)
+        if not reader.was_closed:
+            _log.warning("%s is cut off or was not closed: reading its whole frames.", file)
         return reader
 
     def _unpacked(self, file: Path) -> Path:

@@ -72,30 +72,19 @@ class Builder:
         message.valid_window.height, message.valid_window.width = disparity.shape
         return message
 
-    def cloud(
-        self,
-        header: Any,
-        points: np.ndarray,
-        image: np.ndarray,
-        label_colours: np.ndarray | None = None,
-        stride: int = 1,
-    ) -> Any:
-        """An organised cloud of (H, W, 3) metres, NaN where unknown, coloured by the image.
-
-        With the (H, W, 3) BGR `label_colours` it has a field `label_rgb` too.
-        """
-        colours = {"rgb": image} | ({} if label_colours is None else {"label_rgb": label_colours})
-        points = points[::stride, ::stride]
-        planes = [points, *(_packed(colour[::stride, ::stride]) for colour in colours.values())]
-        table = np.empty((*points.shape[:2], 3 + len(colours)), np.float32)
+    def cloud(self, header: Any, points: np.ndarray, image: np.ndarray, stride: int = 1) -> Any:
+        """An organised cloud of (H, W, 3) metres, NaN where unknown, coloured by `image`."""
+        points = np.ascontiguousarray(points[::stride, ::stride])
+        table = np.empty((*points.shape[:2], 4), np.float32)
         # OpenCV interleaves several times as fast as NumPy's strided assignment.
-        routes = np.repeat(np.arange(table.shape[2]), 2).tolist()
-        cv2.mixChannels([np.ascontiguousarray(plane) for plane in planes], [table], routes)
+        cv2.mixChannels(
+            [points, _packed(image[::stride, ::stride])], [table], [0, 0, 1, 1, 2, 2, 3, 3]
+        )
         fields = [
             self._make(
                 "sensor_msgs/PointField", name=name, offset=4 * at, datatype=_FLOAT32, count=1
             )
-            for at, name in enumerate(("x", "y", "z", *colours))
+            for at, name in enumerate(("x", "y", "z", "rgb"))
         ]
         return self._make(
             "sensor_msgs/PointCloud2",

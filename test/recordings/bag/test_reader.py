@@ -211,6 +211,19 @@ def test_two_rigs_are_the_users_choice(tmp_path):
         open_recording(tmp_path / "bag", topics=Topics("/misspelt"))
 
 
+@pytest.mark.parametrize(
+    ("topics", "chosen"),
+    [
+        (["/objects"], "/objects"),
+        (["/objects", "/proposals", "/yolo/objects"], "/yolo/objects"),
+        (["/objects", "/detections_filtered"], ""),
+    ],
+)
+def test_our_own_outputs_are_not_taken_for_a_detectors(tmp_path, topics, chosen):
+    rows = made.stereo(1) + [(topic, START, made.detections("car")) for topic in topics]
+    assert open_recording(made.write(tmp_path / "bag", rows)).topics.detections == chosen
+
+
 def test_a_bag_without_images(tmp_path):
     with pytest.raises(InputError, match="no Image"):
         read(tmp_path, [("/yolo", START, made.detections("car"))])

@@ -19,7 +19,7 @@ POINTS = np.random.default_rng(0).random((*made.SIZE, 3), np.float32)
 CALLS = {
     "image": (made.picture(0),),
     "disparity": (POINTS[..., 0], CAMERA),
-    "cloud": (POINTS, made.picture(0), made.picture(1), 2),
+    "cloud": (POINTS, made.picture(0), 2),
     "detections": (BOXES,),
     "detections_3d": (BOXES, CENTRES, SIZES),
     "markers": (BOXES, CENTRES, SIZES),
@@ -31,14 +31,13 @@ CALLS = {
 
 @pytest.mark.parametrize("stride", [1, 2])
 def test_a_cloud_read_by_its_own_fields(stride):
-    cloud = BUILDER.cloud(HEADER, POINTS, made.picture(0), made.picture(1), stride)
+    cloud = BUILDER.cloud(HEADER, POINTS, made.picture(0), stride)
     table = cloud.data.reshape(cloud.height, cloud.width, cloud.point_step)
     field = {f.name: table[..., f.offset : f.offset + 4].copy() for f in cloud.fields}
     points = np.dstack([field[axis].view("<f4") for axis in "xyz"])
     assert np.array_equal(points, POINTS[::stride, ::stride])
-    for name, seed in (("rgb", 0), ("label_rgb", 1)):
-        red = field[name].view("<u4")[..., 0] >> 16 & 255
-        assert np.array_equal(red, made.picture(seed)[::stride, ::stride, 2])
+    red = field["rgb"].view("<u4")[..., 0] >> 16 & 255
+    assert np.array_equal(red, made.picture(0)[::stride, ::stride, 2])
     assert cloud.row_step * cloud.height == len(cloud.data)
 
 

@@ -1,0 +1,204 @@
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import cv2
+import numpy as np
+import pytest
+from rosbags.highlevel import AnyReader
+
+from context_proposals import Pipeline
+from context_proposals.cli.main import main
+from context_proposals.cli.outputs import disparity_png
+from context_proposals.recordings import open_recording
+from context_proposals.recordings.kitti import read_boxes, write_boxes
+from context_proposals.recordings.street import Street
+
+BOX_FOLDERS = ("proposals", "objects", "detections", "rejected", "missed")
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """An object folder of the street: frame a has everything, and b its left image alone."""
+    folder = tmp_path_factory.mktemp("made")
+    a, b = Street(frames=2, size=(192, 640))
+    for name in ("image_2", "image_3", "calib", "boxes"):
+        (folder / name).mkdir()
+    for name, pixels in {"image_2/a": a.left, "image_3/a": a.right, "image_2/b": b.left}.items():
+        cv2.imwrite(str(folder / f"{name}.png"), pixels)
+    c = a.camera
+    rows = [f"{c.fx} 0 {c.cx} {tx} 0 {c.fy} {c.cy} 0 0 0 1 0" for tx in (0, -c.fx * c.baseline)]
+    (folder / "calib/a.txt").write_text(f"P2: {rows[0]}\nP3: {rows[1]}\n")
+    write_boxes(folder / "boxes/a.txt", a.detections)
+    return folder
+
+
+@pytest.fixture
+def folder(made, tmp_path):
+    return shutil.copytree(made, tmp_path / "in")
+
+
+def command(*words):
+    return main([str(word) for word in words])
+
+
+def files(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def test_the_files_are_the_pipelines_results(folder, tmp_path, capsys):
+    out = tmp_path / "out"
+    assert command("run", folder, "--out", out, "--detections", folder / "boxes") == 0
+    wanted = {f"{name}/{frame}.txt" for name in BOX_FOLDERS for frame in "ab"}
+    assert set(files(out)) == wanted | {"labels/a.png", "labels/b.png", "disparity/a.png"}
+    frame = open_recording(folder, folder / "boxes")[0]
+    result = Pipeline().process(frame.left, frame.right, frame.camera, frame.detections)
+    for name in BOX_FOLDERS:
+        written, computed = read_boxes(out / name / "a.txt"), getattr(result, name)
+        np.testing.assert_allclose(written.xyxy, computed.xyxy, atol=1e-4)
+        np.testing.assert_allclose(written.scores, computed.scores, rtol=1e-6)
+    assert np.array_equal(cv2.imread(str(out / "labels/a.png"), -1), result.labels)
+    disparity = cv2.imread(str(out / "disparity/a.png"), -1) / 256
+    np.testing.assert_allclose(disparity, np.nan_to_num(result.disparity), atol=1 / 256)
+    assert "Wrote 2 frames (1 with disparity)" in capsys.readouterr().out
+
+
+def test_disparity_that_16_bits_cannot_hold_is_unknown():
+    assert disparity_png(np.float32([np.nan, -1, 0, 1.5, 255.9, 300])).tolist() == [
+        0,
+        0,
+        1,
+        384,
+        65510,
+        0,
+    ]
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_a_converted_bag_gives_the_folders_results(folder, tmp_path, storage):
+    (folder / "image_2/b.png").unlink()
+    boxes = ("--detections", folder / "boxes")
+    assert command("to-bag", folder, "--out", tmp_path / "bag", "--storage", storage, *boxes) == 0
+    assert command("run", tmp_path / "bag", "--out", tmp_path / "of_bag") == 0
+    assert command("run", folder, "--out", tmp_path / "of_folder", *boxes) == 0
+    renamed = {n.replace("100000000", "a"): data for n, data in files(tmp_path / "of_bag").items()}
+    assert renamed == files(tmp_path / "of_folder")
+
+
+def test_the_output_bag_describes_itself_and_the_video_plays(folder, tmp_path):
+    out = tmp_path / "out"
+    assert (
+        command("run", folder, "--out", out, "--detections", folder / "boxes", "--bag", "--video")
+        == 0
+    )
+    first = {}
+    with AnyReader([out / "bag"]) as reader:  # With no types but those in the bag, as Foxglove.
+        for connection, _, data in reader.messages():
+            first.setdefault(connection.topic, reader.deserialize(data, connection.msgtype))
+    assert first["/tf_static"].transforms[0].child_frame_id == first["/points2"].header.frame_id
+    kept, rejected = (
+        first["/detections_filtered"].detections,
+        first["/detections_rejected"].detections,
+    )
+    assert sorted(d.id for d in kept + rejected) == sorted(
+        d.id for d in first["/detections"].detections
+    )
+    assert len(first["/markers"].markers) == 1 + 2 * len(first["/detections_3d"].detections) > 1
+    assert {"/overlay", "/context/car", "/semantics/color", "/depth", "/disparity"} < set(first)
+    assert cv2.VideoCapture(str(out / "overlay.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == 2
+    assert open_recording(out / "bag").topics.detections == "/detections"
+
+
+def test_nothing_is_overwritten_unasked(folder, tmp_path, capsys):
+    out = tmp_path / "out"
+    assert command("run", folder, "--out", out, "--bag") == 0
+    before = files(out)
+    assert command("run", folder, "--out", out, "--set", "proposals=3") == 2
+    assert "--overwrite" in capsys.readouterr().err
+    assert (
+        command("run", folder, "--out", out, "--overwrite", "--detections", out / "detections") == 2
+    )
+    assert command("run", out / "bag", "--out", out, "--overwrite", "--bag") == 2
+    assert command("to-bag", folder, "--out", out, "--overwrite") == 2
+    assert files(out) == before
+    assert command("run", folder, "--out", out, "--set", "proposals=3", "--overwrite", "--bag") == 0
+    assert len(read_boxes(out / "proposals/a.txt")) == 3
+
+
+def test_swapped_cameras_and_numeric_ids_are_named(folder, tmp_path, capsys):
+    for old, new in (("image_2", "x"), ("image_3", "image_2"), ("x", "image_3")):
+        (folder / old).rename(folder / new)
+    (folder / "boxes/a.txt").write_text("0 -1 -1 -10 10 10 50 90 -1 -1 -1 -1 -1 -1 -10 0.5\n")
+    assert command("run", folder, "--out", tmp_path / "out", "--detections", folder / "boxes") == 0
+    said = capsys.readouterr().err
+    assert "swapped" in said
+    assert "class ids" in said
+
+
+BAD = {
+    "sizes": ("image_3/a.png", cv2.imencode(".png", np.zeros((50, 60), np.uint8))[1], [], "60x50"),
+    "unreadable": ("image_2/b.png", b"\x89PNG\r\n\x1a\n", [], "b.png"),
+    "baseline": (
+        "calib/a.txt",
+        b"P2: 9 0 3 0 0 9 2 0 0 0 1 0\nP3: 9 0 3 0 0 9 2 0 0 0 1 0",
+        [],
+        "baseline",
+    ),
+    "setting": ("s.yaml", b"treads: 2", ["--config", "s.yaml"], "threads"),
+    "model": ("s.yaml", b"", ["--set", "model=calib"], "model"),
+    "device": ("s.yaml", b"", ["--device", "tpu"], "cuda"),
+    "option": ("s.yaml", b"", ["--fast"], "--fast"),
+    "output": ("file", b"", ["--out", "file/out"], "file"),
+}
+
+
+@pytest.mark.parametrize(("name", "content", "words", "cause"), BAD.values(), ids=BAD)
+def test_bad_input_gets_one_line(folder, monkeypatch, capfd, name, content, words, cause):
+    monkeypatch.chdir(folder)
+    (folder / name).write_bytes(content)
+    assert command("run", ".", "--out", "out", *words) == 2
+    (line,) = capfd.readouterr().err.splitlines()
+    assert cause in line
+
+
+def test_an_interrupted_run_leaves_whole_files_only(folder, tmp_path):
+    for i in range(500):
+        (folder / f"image_2/c{i}.png").symlink_to("b.png")
+    out = tmp_path / "out"
+    words = ["-m", "context_proposals.cli.main", "run", folder, "--out", out, "--bag", "--video"]
+    with subprocess.Popen([sys.executable, *words], stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not (out / "labels/b.png").exists():
+            time.sleep(0.01)
+        process.send_signal(signal.SIGTERM)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
+    assert {path.name for path in out.iterdir()} == {*BOX_FOLDERS, "labels", "disparity"}
+    assert len({len(list((out / name).iterdir())) for name in (*BOX_FOLDERS, "labels")}) == 1
+
+
+@pytest.fixture(params=["joblib", "dask"])
+def spread(request):
+    if request.param == "joblib":
+        yield ["--jobs", 2]
+        return
+    distributed = pytest.importorskip("distributed")
+    options = {
+        "n_workers": 1,
+        "threads_per_worker": 2,
+        "processes": False,
+        "dashboard_address": None,
+    }
+    with distributed.LocalCluster(protocol="tcp", host="127.0.0.1", **options) as cluster:
+        yield ["--dask", cluster.scheduler_address]
+
+
+def test_many_recordings_of_which_one_is_bad(folder, tmp_path, spread, capsys):
+    other = shutil.copytree(folder, tmp_path / "other")
+    assert command("run", folder, "--out", tmp_path / "one") == 0
+    assert (
+        command("run", folder, tmp_path / "absent", other, "--out", tmp_path / "all", *spread) == 2
+    )
+    assert "absent does not exist" in capsys.readouterr().err
+    assert files(tmp_path / "all/in") == files(tmp_path / "all/other") == files(tmp_path / "one")
