@@ -32,3 +32,4 @@ BYTES = {
     "features": (1 / 32, 0),
 }
 OUTPUTS = tuple(name for name in BYTES if name != INPUT)
+FEATURE_CHANNELS = 64

@@ -14,11 +14,17 @@ class Scene:
     Attributes:
         size: the image's (height, width) in pixels.
         probabilities: (h, w, 12) uint8, 255 times the probability of each label.
-        features: (h', w', C) uint8, the feature map that boxes are pooled from.
-        dense: (h', w', K) float32, the dense box head.
+        features: (h / 2, w / 2, C) uint8, the feature map that boxes are pooled from.
+        dense: (h, w, 9) uint8, the dense box head as `layout` defines it.
     """
 
     size: tuple[int, int]
     probabilities: np.ndarray
     features: np.ndarray
     dense: np.ndarray
+
+    @property
+    def cells_a_pixel(self) -> np.ndarray:
+        """(4,) what turns a box in image pixels into one in cells of `probabilities`."""
+        rows, columns = self.probabilities.shape[:2]
+        return np.array([columns / self.size[1], rows / self.size[0]] * 2)

@@ -56,6 +56,20 @@ class Example:
     unsure: np.ndarray = field(default_factory=lambda: np.zeros((0, 4)))
 
 
+def split_labels(
+    labelled: Boxes, detections: dict[str, Boxes]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The objects' boxes and dense classes, and the boxes where the labels may be silent."""
+    kinds = np.array([DENSE_CLASS_OF.get(name.lower(), "") for name in labelled.names], str)
+    xyxy = labelled.xyxy[kinds != ""]
+    found = Boxes.concatenate([b for name, b in detections.items() if name not in WEAK_DETECTORS])
+    sure = found.xyxy[np.isin(found.names, ROAD_USERS) & (found.scores > SURE)]
+    unlabelled = sure[iou(sure, xyxy).max(axis=1, initial=0) < 0.3]
+    dont_care = labelled.xyxy[[name.lower() == "dontcare" for name in labelled.names]]
+    classes = np.array([DENSE_CLASSES.index(kind) for kind in kinds if kind], int)
+    return xyxy, classes, np.vstack([dont_care, unlabelled])
+
+
 @dataclass(frozen=True)
 class BoxedFrame:
     """A frame with labelled boxes, and what each detector in `detections/` found in it."""
@@ -74,23 +88,14 @@ class BoxedFrame:
 
     @cached_property
     def objects(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The objects' boxes and dense classes, and the boxes where the labels may be silent."""
-        labelled = self.folder.labels(self.name).boxes
-        kinds = np.array([DENSE_CLASS_OF.get(name.lower(), "") for name in labelled.names], str)
-        xyxy = labelled.xyxy[kinds != ""]
-        found = Boxes.concatenate(
-            [boxes for name, boxes in self.detections().items() if name not in WEAK_DETECTORS]
-        )
-        sure = found.xyxy[np.isin(found.names, ROAD_USERS) & (found.scores > SURE)]
-        unlabelled = sure[iou(sure, xyxy).max(axis=1, initial=0) < 0.3]
-        dont_care = labelled.xyxy[[name.lower() == "dontcare" for name in labelled.names]]
-        classes = np.array([DENSE_CLASSES.index(kind) for kind in kinds if kind], int)
-        return xyxy, classes, np.vstack([dont_care, unlabelled])
+        return split_labels(self.folder.labels(self.name).boxes, self.detections())
 
     def example(self) -> Example:
         image = read_image(self.folder.left_paths[self.name])
         image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image.copy()
-        return Example(image, np.full(image.shape[:2], IGNORED, np.uint8), True, False, *self.objects)
+        return Example(
+            image, np.full(image.shape[:2], IGNORED, np.uint8), True, False, *self.objects
+        )
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from context_proposals.classes import LABELS
-from context_proposals.semantics.layout import BOX, PIXEL_CENTRE, PIXEL_SPREAD, STRIDE
+from context_proposals.semantics.layout import (
+    BOX,
+    FEATURE_CHANNELS,
+    PIXEL_CENTRE,
+    PIXEL_SPREAD,
+    STRIDE,
+)
 
 IMAGENET = "timm/resnet18.a1_in1k"
 # Objects are rare, so their logits start low (Lin et al., focal loss).
@@ -114,7 +120,6 @@ class Network(nn.Module):
     """
 
     DEEP = 128
-    FEATURES = 64
 
     def __init__(self) -> None:
         super().__init__()
@@ -130,10 +135,10 @@ class Network(nn.Module):
         self.lateral8 = conv(128, self.DEEP, 1)
         self.merge8 = conv(self.DEEP, 96)
         self.label_tower = conv(96, 48)
-        self.box_tower = conv(96, self.FEATURES)
+        self.box_tower = conv(96, FEATURE_CHANNELS)
         self.labels = nn.Conv2d(48, 4 * len(LABELS), 1)
-        self.scores = nn.Conv2d(self.FEATURES, 4 * BOX, 1)
-        self.boxes = nn.Conv2d(self.FEATURES, 4 * 4, 1)
+        self.scores = nn.Conv2d(FEATURE_CHANNELS, 4 * BOX, 1)
+        self.boxes = nn.Conv2d(FEATURE_CHANNELS, 4 * 4, 1)
         self.scores.bias = nn.Parameter(torch.full((4 * BOX,), RARE))
 
     @staticmethod
@@ -156,4 +161,6 @@ class Network(nn.Module):
     def forward(self, images: Tensor) -> Outputs:
         labels, scores, boxes, _, deep = self.heads(self.packed(images))
         dense = torch.cat([scores, boxes], 1)
-        return Outputs(functional.pixel_shuffle(labels, 2), functional.pixel_shuffle(dense, 2), deep)
+        return Outputs(
+            functional.pixel_shuffle(labels, 2), functional.pixel_shuffle(dense, 2), deep
+        )

@@ -18,7 +18,8 @@ from torch import Tensor, nn
 from context_proposals.semantics.layout import BYTES, INPUT, OUTPUTS, STRIDE
 from context_proposals.training.network.architecture import Network
 
-OPSET = 13
+# ONNX Runtime 1.12, the last that takes Ubuntu 22.04's NumPy, reads these.
+OPSET, IR_VERSION = 13, 8
 
 
 class _Floats(nn.Module):
@@ -39,7 +40,11 @@ class _Bytes(_Floats):
         step, zero = BYTES[INPUT]
         heads = super().forward((image.permute(0, 3, 1, 2).float() - zero) * step)
         return tuple(
-            (head / BYTES[name][0] + BYTES[name][1]).round().clamp(0, 255).byte().permute(0, 2, 3, 1)
+            (head / BYTES[name][0] + BYTES[name][1])
+            .round()
+            .clamp(0, 255)
+            .byte()
+            .permute(0, 2, 3, 1)
             for name, head in zip(OUTPUTS, heads, strict=True)
         )
 
@@ -81,7 +86,9 @@ def _expose_bytes(graph: onnx.GraphProto) -> None:
         first = node.op_type == "QuantizeLinear" and node.input[0] == INPUT
         if first or (node.op_type == "DequantizeLinear" and node.output[0] in OUTPUTS):
             order = (0, 3, 1, 2) if first else (0, 2, 3, 1)
-            node.CopyFrom(onnx.helper.make_node("Transpose", node.input[:1], node.output, perm=order))
+            node.CopyFrom(
+                onnx.helper.make_node("Transpose", node.input[:1], node.output, perm=order)
+            )
     for end in (*graph.input, *graph.output):
         shape = (1, None, None, end.type.tensor_type.shape.dim[1].dim_value or None)
         end.CopyFrom(onnx.helper.make_tensor_value_info(end.name, onnx.TensorProto.UINT8, shape))
@@ -111,6 +118,7 @@ def export_int8(network: Network, images: Iterable[Tensor], path: Path) -> None:
         )
     model = onnx.load(path)
     _expose_bytes(model.graph)
+    model.ir_version = IR_VERSION
     onnx.save(model, path)
 
 

@@ -1,0 +1,33 @@
+"""Depth, semantics, context, object proposals and detection filtering from a stereo camera."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from context_proposals.boxes import Boxes
+    from context_proposals.camera import StereoCamera
+    from context_proposals.config import Settings
+    from context_proposals.depth import StereoMatcher
+    from context_proposals.errors import InputError
+    from context_proposals.pipeline import Pipeline, Result
+
+__all__ = ["Boxes", "InputError", "Pipeline", "Result", "Settings", "StereoCamera", "StereoMatcher"]
+
+# Imported on first use: a node must pass detections on before Numba and ONNX Runtime have loaded.
+_HOMES = {
+    "Boxes": "boxes",
+    "InputError": "errors",
+    "Pipeline": "pipeline",
+    "Result": "pipeline",
+    "Settings": "config",
+    "StereoCamera": "camera",
+    "StereoMatcher": "depth",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,113 @@
+"""What stereo alone can rule out: a wrong size, no footing, or no relief.
+
+Nothing here is learned. Each test gives the detection the benefit of the matcher's noise, and a
+box with too little depth passes them all.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from context_proposals.compiled import kernel, read_only
+from context_proposals.depth import Depth
+
+REASONS = np.array(["", "wrong size", "out of place", "flat"], object)
+PLAUSIBLE, WRONG_SIZE, OUT_OF_PLACE, FLAT = range(4)
+
+# Metres, for (vehicles, people). KITTI's tallest truck is 4.2 m and its tallest person 2.1 m; the
+# rest allows for loose boxes. The least is a roof, or a head, that shows above something else.
+MOST_HEIGHT, LEAST_HEIGHT = (5.5, 3.4), (0.25, 0.15)
+# A box may end this high where something hides the rest, and the road may rise by this slope.
+MOST_CLEARANCE, MOST_SLOPE = 2.0, 0.08
+# A body stands out from whatever is around it by at least this many metres.
+LEAST_RELIEF = (0.8, 0.25)
+# Pixels of disparity: the matcher's worst usual error, and the roughness that it gives a plane.
+NOISE, ROUGHNESS = 1.0, 0.6
+# A camera outside these heights, in metres, has a wrong baseline or has taken a wall for the ground.
+CAMERA_HEIGHTS = (0.15, 4.5)
+GRID = 14  # Samples along each side of a box.
+LEAST_KNOWN = 0.6  # The share of them that must have a disparity.
+
+
+def implausibilities(depth: Depth | None, xyxy: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """(N,) indices into `REASONS` for boxes inside the image, of group `VEHICLE` or `PERSON`."""
+    # Swapped, unrectified or covered cameras give no ground plane, and then no depth is trusted.
+    if not (depth and depth.camera and depth.ground):
+        return np.full(len(xyxy), PLAUSIBLE)
+    camera, ground = depth.camera, depth.ground
+    if not CAMERA_HEIGHTS[0] < ground.height < CAMERA_HEIGHTS[1]:
+        return np.full(len(xyxy), PLAUSIBLE)
+    disparity, xyxy = read_only(depth.disparity), read_only(xyxy, float)
+    near, far, roughness = _measure(disparity, xyxy).T
+    # Parallax at the box's nearest and farthest, at the limits of the noise.
+    least_parallax = near - camera.disparity_offset - NOISE
+    near = np.maximum(near - camera.disparity_offset, 0) + NOISE
+    far = np.maximum(far - camera.disparity_offset - NOISE, 1e-3)
+    reach = camera.fx * camera.baseline
+    slope = (xyxy[:, 3] - xyxy[:, 1]) / camera.fy
+    whole = (xyxy[:, 1] > 1) & (xyxy[:, 3] < len(disparity) - 1)
+    too_large = slope * reach / near > np.take(MOST_HEIGHT, groups)
+    too_small = whole & (slope * reach / far < np.take(LEAST_HEIGHT, groups))
+
+    foot_x = ((xyxy[:, 0] + xyxy[:, 2]) / 2 - camera.cx) / camera.fx
+    rays = np.column_stack([foot_x, (xyxy[:, 3] - camera.cy) / camera.fy, np.ones(len(xyxy))])
+    rise = rays @ ground.normal - MOST_SLOPE
+    floating = np.minimum(rise * reach / near, rise * reach / far) + ground.height > MOST_CLEARANCE
+
+    least_parallax = np.maximum(least_parallax, 1e-3)
+    relief = least_parallax - reach / (reach / least_parallax + np.take(LEAST_RELIEF, groups))
+    flat = roughness < np.minimum(relief - ROUGHNESS / 2, 1.5 * ROUGHNESS + relief / 10)
+    flat &= relief > ROUGHNESS
+    return np.select([floating, too_large | too_small, flat], [OUT_OF_PLACE, WRONG_SIZE, FLAT], 0)
+
+
+@kernel
+def _measure(disparity: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
+    """(N, 3): a box's near and far disparity, and how far from one plane it is with its rim."""
+    measures = np.full((len(xyxy), 3), np.nan)
+    samples = np.empty((3, GRID * GRID))
+    for n in range(len(xyxy)):
+        count = _sample(disparity, xyxy[n], 0.15, 0.1, 0.9, samples)
+        if count >= LEAST_KNOWN * GRID * GRID:
+            ordered = np.sort(samples[2, :count])
+            measures[n, 0], measures[n, 1] = ordered[count - 1 - count // 20], ordered[count // 10]
+            # A little wider than the box, to see an outline; and above the ground at its feet.
+            count = _sample(disparity, xyxy[n], -0.1, -0.03, 0.8, samples)
+            if count >= 0.85 * GRID * GRID:
+                measures[n, 2] = _roughness(
+                    samples[0, :count], samples[1, :count], samples[2, :count]
+                )
+    return measures
+
+
+@kernel
+def _sample(
+    disparity: np.ndarray, box: np.ndarray, side: float, top: float, bottom: float, out: np.ndarray
+) -> int:
+    """Write (column, row, disparity) of the known samples in a part of the box; count them."""
+    count = 0
+    for row in range(GRID):
+        v = box[1] + (top + (bottom - top) * row / (GRID - 1)) * (box[3] - box[1])
+        for column in range(GRID):
+            u = box[0] + (side + (1 - 2 * side) * column / (GRID - 1)) * (box[2] - box[0])
+            if 0 <= u < disparity.shape[1] and 0 <= v < disparity.shape[0]:
+                value = disparity[int(v), int(u)]
+                if math.isfinite(value):
+                    out[0, count], out[1, count], out[2, count] = column, row, value
+                    count += 1
+    return count
+
+
+@kernel
+def _roughness(u: np.ndarray, v: np.ndarray, disparity: np.ndarray) -> float:
+    """The span of the residuals from the least-squares plane, without the outer twentieths."""
+    u, v, d = u - u.mean(), v - v.mean(), disparity - disparity.mean()
+    uu = uv = vv = ud = vd = 0.0
+    for i in range(len(d)):
+        uu, uv, vv = uu + u[i] * u[i], uv + u[i] * v[i], vv + v[i] * v[i]
+        ud, vd = ud + u[i] * d[i], vd + v[i] * d[i]
+    determinant = uu * vv - uv * uv
+    residuals = np.sort(d - (u * (ud * vv - vd * uv) + v * (vd * uu - ud * uv)) / determinant)
+    return residuals[-1 - len(d) // 20] - residuals[len(d) // 20]

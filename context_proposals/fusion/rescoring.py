@@ -1,0 +1,41 @@
+"""Moving a detector's scores by the evidence, without losing a box to a user's threshold."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from context_proposals.compiled import depends_on, kernel, read_only
+from context_proposals.fusion.weighing import log_odds
+from context_proposals.proposals import dense
+from context_proposals.proposals.dense import overlap
+
+# Most users keep the detections from this score up.
+CONFIDENT = 0.5
+# A box repeats a better one of its group from this IoU on, and then earns nothing from the object.
+REPEAT = 0.5
+
+
+def rescored(
+    xyxy: np.ndarray, scores: np.ndarray, groups: np.ndarray, gains: np.ndarray
+) -> np.ndarray:
+    """(N,) new scores, from the log-odds that the evidence gives each box."""
+    odds = log_odds(scores) + gains
+    repeats = _repeats(read_only(xyxy, float), read_only(groups, np.int64), np.argsort(-odds))
+    odds -= np.maximum(gains, 0) * repeats
+    # A confident box that is kept stays confident: softplus keeps the order, above zero.
+    odds = np.where(scores >= CONFIDENT, np.logaddexp(odds, 0), odds)
+    return 1 / (1 + np.exp(-odds))
+
+
+@kernel
+@depends_on(dense)
+def _repeats(xyxy: np.ndarray, groups: np.ndarray, order: np.ndarray) -> np.ndarray:
+    left, top, right, bottom = xyxy[order].T.copy()
+    groups, repeats = groups[order], np.empty(len(order), np.bool_)
+    for n in range(len(order)):
+        box, better = (left[n], top[n], right[n], bottom[n]), 0
+        for m in range(n):
+            same = overlap(box, (left[m], top[m], right[m], bottom[m])) >= REPEAT
+            better += same & (groups[m] == groups[n])
+        repeats[order[n]] = better > 0
+    return repeats

@@ -1,0 +1,58 @@
+"""The trained part of fusion: from cues to a margin against rejection, and to a new score."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from context_proposals.fusion.cues import Cues
+
+FUSION_FILE = "fusion.npz"
+# A detector's score above 0.5 protects its box, up to this many log-odds. A low one is no fault.
+MOST_PROTECTION = 3.0
+# Pixels of the network's input. It overlooks more and more objects below the first height, so
+# there its silence counts for less; at the second, for nothing.
+CLEAR_HEIGHT, INVISIBLE_HEIGHT = 25.0, 12.0
+SMALL_ALLOWANCE = 4.0
+# Scores are held this far inside [0, 1], to have finite log-odds.
+_EDGE = 1e-9
+
+
+def log_odds(scores: np.ndarray) -> np.ndarray:
+    scores = np.clip(scores, _EDGE, 1 - _EDGE)
+    return np.log(scores / (1 - scores))
+
+
+def smallness(cues: Cues) -> np.ndarray:
+    return np.clip((CLEAR_HEIGHT - cues.height) / (CLEAR_HEIGHT - INVISIBLE_HEIGHT), 0, 1)
+
+
+class Weighing(NamedTuple):
+    """Linear models over the cues. Each array has a row for vehicles and one for people.
+
+    Attributes:
+        presence: (2, cues) the log-odds, up to a constant, that a road user is there at all.
+        protection: (2,) what the detector's own log-odds add to that.
+        thresholds: (2,) the sum below which a box is rejected.
+        quality: (2, cues + 1) the log-odds, with their constant, that a box fits one closely.
+    """
+
+    presence: np.ndarray
+    protection: np.ndarray
+    thresholds: np.ndarray
+    quality: np.ndarray
+
+    def margins(self, cues: Cues, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """(N,) log-odds; negative where the evidence is against the box."""
+        return (
+            (cues.values * self.presence[groups]).sum(axis=1)
+            + self.protection[groups] * np.clip(log_odds(scores), 0, MOST_PROTECTION)
+            + SMALL_ALLOWANCE * smallness(cues)
+            - self.thresholds[groups]
+        )
+
+    def gains(self, cues: Cues, groups: np.ndarray) -> np.ndarray:
+        """(N,) what the evidence adds to the log-odds of each score."""
+        weights = self.quality[groups]
+        return (cues.values * weights[:, :-1]).sum(axis=1) + weights[:, -1]

@@ -1,0 +1,120 @@
+"""The flow of one frame through every stage."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from context_proposals import semantics
+from context_proposals.boxes import Boxes
+from context_proposals.camera import StereoCamera
+from context_proposals.config import Settings
+from context_proposals.context import Context, full_size
+from context_proposals.depth import Depth, StereoMatcher
+from context_proposals.evidence import Evidence
+from context_proposals.fusion import Fusion
+from context_proposals.images import check_pair, checked_image
+from context_proposals.proposals import Proposer
+from context_proposals.threads import thread_count
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Every output for one frame of (H, W) pixels. It shares no memory with another frame's.
+
+    Attributes:
+        disparity: (H, W) float32 pixels, NaN where unknown; None without a right image.
+        points: (H, W, 3) float32 metres in the left optical frame; None without that or a camera.
+        labels: (H, W) uint8 indices into `classes.LABELS`.
+        context: for each class, (H, W) float32 in [0, 1]: how well one would fit in here.
+        proposals: boxes that may hold any object, best first.
+        objects: cars, pedestrians and cyclists, best first.
+        detections, rejected: each input detection is in exactly one, with its `ids` entry. The
+            kept ones are rescored, and the rejected ones have `reasons`.
+        missed: confident objects that match none of the detections.
+        standing_aside: why the learned cues judged nothing in this frame, or "".
+    """
+
+    disparity: np.ndarray | None
+    points: np.ndarray | None
+    labels: np.ndarray
+    context: dict[str, np.ndarray]
+    proposals: Boxes
+    objects: Boxes
+    detections: Boxes
+    rejected: Boxes
+    missed: Boxes
+    standing_aside: str
+    evidence: Evidence
+
+
+class Pipeline:
+    """All stages in one. It keeps no state between frames."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or Settings()
+        self.matcher = StereoMatcher(self.settings)
+        self.semantics = semantics.Semantics(self.settings)
+        self.context = Context(self.settings)
+        self.proposer = Proposer(self.settings)
+        self.fusion = Fusion(self.settings)
+        self._threads = thread_count(self.settings.threads)
+
+    def observe(
+        self,
+        left: np.ndarray,
+        right: np.ndarray | None = None,
+        camera: StereoCamera | None = None,
+        disparity: np.ndarray | None = None,
+    ) -> Evidence:
+        """Run the stages that look at pixels. The arguments are those of `process`."""
+        left = checked_image(left, "left")
+        if disparity is None and right is not None:
+            disparity = self.matcher.match(left, right, camera)
+        depth = None if disparity is None else Depth(disparity, camera)
+        if depth:
+            check_pair(left, depth.disparity)
+        scene = self.semantics.infer(left)
+        return Evidence(scene, self.context.maps(scene.probabilities), depth, left)
+
+    def process(
+        self,
+        left: np.ndarray,
+        right: np.ndarray | None = None,
+        camera: StereoCamera | None = None,
+        detections: Boxes | None = None,
+        disparity: np.ndarray | None = None,
+    ) -> Result:
+        """One frame, from rectified uint8 BGR or grey images.
+
+        Args:
+            detections: any detector's boxes in the left image, with scores in [0, 1].
+            disparity: a camera driver's own, which replaces our matcher's.
+        """
+        detections = Boxes.empty() if detections is None else detections
+        evidence = self.observe(left, right, camera, disparity)
+        proposals, objects = self.proposer.propose(evidence)
+        verdict = self.fusion.judge(evidence, detections)
+        scene, depth = evidence.scene, evidence.depth
+        return Result(
+            disparity=depth.disparity if depth else None,
+            points=depth.points if depth else None,
+            labels=semantics.labels(scene, self._threads),
+            context={name: full_size(map_, scene.size) for name, map_ in evidence.context.items()},
+            proposals=proposals,
+            objects=objects,
+            detections=verdict.kept,
+            rejected=verdict.rejected,
+            missed=self.fusion.missed(objects, detections),
+            standing_aside=verdict.standing_aside,
+            evidence=evidence,
+        )
+
+    def warm_up(self) -> None:
+        """Load or compile every kernel now, so that the first real frame is on time."""
+        left = np.random.default_rng(0).integers(0, 256, (96, 256), np.uint8)
+        # Disparity that grows down the image is a ground plane.
+        right = np.array([np.roll(row, -y // 4) for y, row in enumerate(left)])
+        camera = StereoCamera(200, 200, 128, 0, 0.4)
+        self.process(left, right, camera, Boxes([[100, 20, 120, 70]], [0.5], ["person"]))

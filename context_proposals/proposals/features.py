@@ -1,0 +1,89 @@
+"""The feature vectors of many boxes, from one frame's integral images."""
+
+from __future__ import annotations
+
+from dataclasses import astuple
+from typing import NamedTuple
+
+import numpy as np
+
+from context_proposals.compiled import depends_on, kernel, read_only
+from context_proposals.depth import pixels
+from context_proposals.evidence import Evidence
+from context_proposals.proposals import box_features, dense
+from context_proposals.proposals.box_features import FEATURE_COUNT, describe_box
+from context_proposals.semantics import layout
+from context_proposals.threads import in_bands
+
+# Fewer boxes than this take less time than waking a thread.
+BOXES_A_THREAD = 64
+
+
+class Grids(NamedTuple):
+    """A frame as `describe_box` reads it.
+
+    Attributes:
+        label_sums, feature_sums: (h + 1, w + 1, C) int32 integral images.
+        disparity: empty without metric depth.
+        camera: the fields of a `StereoCamera`.
+        ground: a plane's normal and height.
+        cells_a_pixel: across and down.
+    """
+
+    dense: np.ndarray
+    label_sums: np.ndarray
+    feature_sums: np.ndarray
+    disparity: np.ndarray
+    camera: tuple[np.float32, ...]
+    ground: tuple[np.float32, ...]
+    cells_a_pixel: tuple[float, ...]
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> Grids:
+        scene, depth = evidence.scene, evidence.depth
+        disparity, camera, ground = np.empty((0, 0)), (1.0,) * 6, (0.0,) * 4
+        # Heights are above the ground, so that they mean the same on any vehicle.
+        if depth and depth.camera and depth.ground:
+            disparity, camera = depth.disparity, astuple(depth.camera)
+            ground = (*depth.ground.normal, depth.ground.height)
+        return cls(
+            read_only(scene.dense),
+            _integral(read_only(scene.probabilities)),
+            _integral(read_only(scene.features)),
+            read_only(disparity, np.float32),
+            tuple(np.array(camera, np.float32)),
+            tuple(np.array(ground, np.float32)),
+            tuple(scene.cells_a_pixel[:2].tolist()),
+        )
+
+
+def describe(evidence: Evidence, xyxy: np.ndarray, threads: int = 1) -> np.ndarray:
+    """(N, FEATURE_COUNT) float32 for (N, 4) finite boxes that have an area, in image pixels."""
+    features = np.empty((len(xyxy), FEATURE_COUNT), np.float32)
+    threads = min(threads, len(xyxy) // BOXES_A_THREAD)
+    in_bands(_describe, len(xyxy), threads, Grids.of(evidence), read_only(xyxy, float), features)
+    return features
+
+
+@kernel
+def _integral(grid: np.ndarray) -> np.ndarray:
+    rows, columns, channels = grid.shape
+    sums = np.empty((rows + 1, columns + 1, channels), np.int32)
+    sums[0], sums[:, 0] = 0, 0
+    downward = np.zeros(columns * channels, np.int32)
+    for y in range(rows):
+        values, line = grid[y].reshape(-1), sums[y + 1].reshape(-1)
+        for i in range(len(downward)):
+            downward[i] += values[i]
+        for x in range(columns):
+            at = np.uintp(x * channels)
+            for c in range(np.uintp(channels)):
+                line[at + c + np.uintp(channels)] = line[at + c] + downward[at + c]
+    return sums
+
+
+@kernel
+@depends_on(box_features, dense, layout, pixels)
+def _describe(start: int, stop: int, grids: Grids, xyxy: np.ndarray, features: np.ndarray) -> None:
+    for n in range(start, stop):
+        describe_box(grids, (xyxy[n, 0], xyxy[n, 1], xyxy[n, 2], xyxy[n, 3]), features[n])

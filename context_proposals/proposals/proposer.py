@@ -1,0 +1,84 @@
+"""From candidates to proposals and classified objects (Zhang et al., figure 1)."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from context_proposals.boxes import Boxes
+from context_proposals.classes import OBJECTS
+from context_proposals.config import Settings
+from context_proposals.evidence import Evidence
+from context_proposals.model_folder import ModelFolder
+from context_proposals.proposals.candidates import candidates, inside
+from context_proposals.proposals.features import describe
+from context_proposals.proposals.ranking import Ranking, ranking_file
+from context_proposals.proposals.suppression import suppress
+from context_proposals.threads import thread_count
+
+# The IoUs between which suppression sets in. Proposals may repeat an object; objects should not.
+PROPOSAL_OVERLAPS, OBJECT_OVERLAPS = (0.35, 0.85), (0.3, 0.65)
+LEAST_OBJECT_SCORE = 0.05
+MOST_OBJECTS_A_CLASS = 100
+
+
+class Proposed(NamedTuple):
+    """Both best first. Proposals are named "object"; objects Car, Pedestrian or Cyclist."""
+
+    proposals: Boxes
+    objects: Boxes
+
+
+class Candidates(NamedTuple):
+    """(N, 4) boxes in an image of (height, width), with their (N, F) features."""
+
+    xyxy: np.ndarray
+    features: np.ndarray
+    size: tuple[int, int]
+
+    @classmethod
+    def of(cls, evidence: Evidence, kind: str, proposals: int, threads: int = 1) -> Candidates:
+        xyxy = candidates(evidence, kind, proposals)
+        return cls(xyxy, describe(evidence, xyxy, threads), evidence.scene.size)
+
+
+def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True) -> Proposed:
+    """Score, refine and thin out the candidates, then classify the likely ones."""
+    xyxy, scores = found.xyxy, ranking.scores(found.features)
+    if regress:
+        xyxy = inside(ranking.regressors.refine(xyxy, found.features), found.size)
+    rows, kept = suppress(xyxy, scores, count, PROPOSAL_OVERLAPS)
+    proposals = Boxes(xyxy[rows], kept, ["object"] * len(rows))
+
+    likely = scores >= LEAST_OBJECT_SCORE
+    xyxy, features = xyxy[likely], found.features[likely]
+    parts = []
+    for index, name in enumerate(OBJECTS):
+        scores = ranking.class_scores(features, index)
+        rows, kept = suppress(xyxy, scores, MOST_OBJECTS_A_CLASS, OBJECT_OVERLAPS)
+        rows, kept = rows[kept >= LEAST_OBJECT_SCORE], kept[kept >= LEAST_OBJECT_SCORE]
+        parts.append(Boxes(xyxy[rows], kept, [name.capitalize()] * len(rows)))
+    objects = Boxes.concatenate(parts).best_first()
+    return Proposed(proposals, Boxes(objects.xyxy, objects.scores, objects.names))
+
+
+class Proposer:
+    """The stage that finds objects in a frame's evidence."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or Settings()
+        self._threads = thread_count(self.settings.threads)
+        arrays = ModelFolder(self.settings.model).arrays(ranking_file(self.settings.candidates))
+        self._ranking = Ranking.from_arrays(arrays)
+
+    def propose(self, evidence: Evidence) -> Proposed:
+        return self._propose(evidence, self.settings.proposals, True)
+
+    def rank(self, evidence: Evidence, count: int, regress: bool = True) -> Boxes:
+        """Any number of proposals, with or without the regressors."""
+        return self._propose(evidence, count, regress).proposals
+
+    def _propose(self, evidence: Evidence, count: int, regress: bool) -> Proposed:
+        found = Candidates.of(evidence, self.settings.candidates, count, self._threads)
+        return rerank(found, self._ranking, count, regress)

@@ -1,0 +1,62 @@
+"""The trained part of the proposal stage: the forests and the regressors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from context_proposals.classes import OBJECTS
+from context_proposals.proposals.dense import CLASS_SCORES, NEARBY_SCORES
+from context_proposals.proposals.forest import Forest
+from context_proposals.proposals.regression import Regressors
+
+# No forest's vote is quite zero, so that the head still orders the boxes that it dismisses.
+FOREST_FLOOR = 0.02
+
+
+def ranking_file(candidates: str) -> str:
+    return f"proposals_{candidates}.npz"
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Scores are weighted geometric means of a forest's vote and of the dense head's score.
+
+    Attributes:
+        objectness: the forest of section 2.3.
+        detectors: those of section 3.3, in the order of `OBJECTS`.
+        forest_share: the forests' weight in those means; 1 leaves the head out.
+    """
+
+    objectness: Forest
+    detectors: tuple[Forest, ...]
+    regressors: Regressors
+    forest_share: float
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Ranking:
+        objectness, *detectors = (Forest.from_arrays(arrays, n) for n in ("objectness", *OBJECTS))
+        regressors = Regressors(*(arrays[field] for field in Regressors._fields))
+        return cls(objectness, tuple(detectors), regressors, float(arrays["forest_share"]))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        arrays = {**self.regressors._asdict(), "forest_share": np.array(self.forest_share)}
+        forests = zip(("objectness", *OBJECTS), (self.objectness, *self.detectors), strict=True)
+        for name, forest in forests:
+            arrays |= forest.arrays(name)
+        return arrays
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        """(N,) how likely each box is to hold any object."""
+        head = features[:, CLASS_SCORES:NEARBY_SCORES].max(axis=1, initial=0)
+        return self._blend(self.objectness, features, head)
+
+    def class_scores(self, features: np.ndarray, index: int) -> np.ndarray:
+        """(N,) how likely each box is to hold one of `OBJECTS[index]`."""
+        return self._blend(self.detectors[index], features, features[:, CLASS_SCORES + index])
+
+    def _blend(self, forest: Forest, features: np.ndarray, head: np.ndarray) -> np.ndarray:
+        vote = FOREST_FLOOR + (1 - FOREST_FLOOR) * forest.predict(features)
+        return vote**self.forest_share * head ** (1 - self.forest_share)

@@ -1,0 +1,99 @@
+"""A label for every pixel, and its colour."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from context_proposals.compiled import kernel, read_only
+from context_proposals.semantics.scene import Scene
+from context_proposals.threads import in_bands
+
+# BGR, in the order of the label ids. Cityscapes' colours, which users know, and white for markings.
+COLOURS = np.array(
+    [
+        (180, 130, 70),
+        (128, 64, 128),
+        (255, 255, 255),
+        (70, 70, 70),
+        (232, 35, 244),
+        (153, 153, 190),
+        (153, 153, 153),
+        (35, 142, 107),
+        (142, 0, 0),
+        (60, 20, 220),
+        (0, 220, 220),
+        (32, 11, 119),
+    ],
+    np.uint8,
+)
+
+
+def labels(scene: Scene, threads: int = 1) -> np.ndarray:
+    """(H, W) uint8: the likeliest label, with probabilities interpolated between the cells."""
+    probabilities = read_only(scene.probabilities)
+    likeliest = np.empty(probabilities.shape[:2], np.uint8)
+    _likeliest(probabilities, likeliest)
+    result = np.empty(scene.size, np.uint8)
+    in_bands(_enlarge, len(likeliest) + 1, threads, probabilities, likeliest, result)
+    return result
+
+
+def colourise(label_ids: np.ndarray) -> np.ndarray:
+    """(H, W, 3) BGR."""
+    return COLOURS.take(label_ids, axis=0)
+
+
+@kernel
+def _likeliest(probabilities: np.ndarray, likeliest: np.ndarray) -> None:
+    for y in range(likeliest.shape[0]):
+        for x in range(likeliest.shape[1]):
+            best = 0
+            for c in range(len(COLOURS)):  # The low bits carry the label, without a branch.
+                best = max(best, probabilities[y, x, c] << 4 | 15 - c)
+            likeliest[y, x] = 15 - (best & 15)
+
+
+@kernel
+def _first_pixel(gap: int, cells: int, pixels: int) -> int:
+    """The first pixel whose centre lies at or past the centre of cell `gap - 1`."""
+    return min(max(((2 * gap - 1) * pixels + cells - 1) // (2 * cells), 0), pixels)
+
+
+@kernel
+def _enlarge(
+    start: int, stop: int, probabilities: np.ndarray, likeliest: np.ndarray, result: np.ndarray
+) -> None:
+    """Fill the patch between each four cell centres with those cells' likeliest labels."""
+    (rows, columns), (height, width) = likeliest.shape, result.shape
+    edges = np.array([_first_pixel(gap, columns, width) for gap in range(columns + 2)])
+    across = ((np.arange(width) + 0.5) * columns / width + 0.5).astype(np.float32)
+    for gap in range(start, stop):
+        above, below = max(gap - 1, 0), min(gap, rows - 1)
+        top, bottom = _first_pixel(gap, rows, height), _first_pixel(gap + 1, rows, height)
+        if top == bottom:
+            continue
+        # Most patches have one label, so fill a line with those and copy it down.
+        for column in range(columns + 1):
+            for x in range(edges[column], edges[column + 1]):
+                result[top, np.uintp(x)] = likeliest[above, max(column - 1, 0)]
+        for y in range(top + 1, bottom):
+            for x in range(width):
+                result[y, x] = result[top, x]
+        for column in range(columns + 1):
+            left, right = max(column - 1, 0), min(column, columns - 1)
+            a, b = likeliest[above, left], likeliest[above, right]
+            c, d = likeliest[below, left], likeliest[below, right]
+            if a == b and a == c and a == d:
+                continue
+            for y in range(top, bottom):
+                down = np.float32((y + 0.5) * rows / height + 0.5 - gap)
+                for x in range(edges[column], edges[column + 1]):
+                    along, best = across[x] - np.float32(column), 0
+                    for label in (a, b, c, d):
+                        p = np.float32(probabilities[above, left, label])
+                        q = np.float32(probabilities[above, right, label])
+                        r = np.float32(probabilities[below, left, label])
+                        s = np.float32(probabilities[below, right, label])
+                        p, r = p + along * (q - p), r + along * (s - r)
+                        best = max(best, int(np.float32(64) * (p + down * (r - p))) << 4 | label)
+                    result[y, x] = best & 15

@@ -1,0 +1,96 @@
+"""Learning where each class belongs (Perko and Leonardis, section 4, "Learning context")."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.svm import LinearSVC
+from tqdm import tqdm
+
+from context_proposals.context.confidence import svm_scores
+from context_proposals.context.sampling import (
+    WIDTH,
+    cells_of,
+    context_vectors,
+    probability_maps,
+)
+from context_proposals.errors import InputError
+from context_proposals.evaluation.difficulty import named
+from context_proposals.recordings.kitti import read_image
+from context_proposals.semantics import Semantics
+from context_proposals.training.corpus import BoxedFrame
+from context_proposals.training.views import thinned
+
+NEGATIVES = 5000  # As in the paper.
+LEAST_POSITIVES = 20
+MOST_FRAMES = 1500
+SVM_COST = 0.02
+
+
+class Surroundings(NamedTuple):
+    """One frame's probability maps of each kind, and its size."""
+
+    frame: BoxedFrame
+    maps: dict[str, np.ndarray]
+    size: tuple[int, int]
+
+
+def survey(
+    frames: Sequence[BoxedFrame], semantics: Semantics, kinds: Sequence[str]
+) -> list[Surroundings]:
+    surveyed = []
+    for frame in tqdm(thinned(frames, MOST_FRAMES), "context", disable=None):
+        scene = semantics.infer(read_image(frame.folder.left_paths[frame.name]))
+        maps = {kind: probability_maps(scene.probabilities, kind) for kind in kinds}
+        surveyed.append(Surroundings(frame, maps, scene.size))
+    return surveyed
+
+
+def context_samples(
+    surveyed: Sequence[Surroundings], kind: str, name: str, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """(N, F) context vectors, and whether each is an object's rather than a random place's.
+
+    Few street frames have no car, so the random places are those away from the class's boxes, in
+    any frame; the paper takes them from images without the class.
+    """
+    rng = np.random.default_rng(seed)
+    positives, negatives = [], []
+    for frame, all_maps, size in surveyed:
+        maps, labelled = all_maps[kind], frame.folder.labels(frame.name).boxes
+        xyxy = labelled.xyxy[named(labelled, [name])]
+        positives.append(context_vectors(maps, *cells_of(xyxy, size, maps.shape[1])))
+        cells = rng.integers(0, (WIDTH, maps.shape[1]), (-(-NEGATIVES // len(surveyed)), 2))
+        places = (cells[:, None] + 0.5) * size[::-1] / (WIDTH, maps.shape[1])
+        free = ~((places >= xyxy[:, :2]) & (places <= xyxy[:, 2:])).all(axis=2).any(axis=1)
+        negatives.append(context_vectors(maps, cells[free, 1], cells[free, 0]))
+    vectors, count = np.concatenate(positives + negatives), sum(map(len, positives))
+    if count < LEAST_POSITIVES:
+        raise InputError(
+            f"Only {count} boxes are labelled {name}: label {LEAST_POSITIVES} or more."
+        )
+    return vectors.reshape(len(vectors), -1), np.arange(len(vectors)) < count
+
+
+def fit_svm(vectors: np.ndarray, positive: np.ndarray) -> LinearSVC:
+    return LinearSVC(C=SVM_COST, class_weight="balanced", dual=False).fit(vectors, positive)
+
+
+def fit_context(
+    surveyed: Sequence[Surroundings], kind: str, names: Sequence[str], seed: int
+) -> dict[str, np.ndarray]:
+    """The arrays of a `Context` for these classes."""
+    svms = [fit_svm(*context_samples(surveyed, kind, name, seed)) for name in names]
+    shape = (len(names), len(surveyed[0].maps[kind]), -1)
+    weights = np.array([svm.coef_ for svm in svms], np.float32).reshape(shape)
+    scores = np.hstack(
+        [svm_scores(s.maps[kind], weights).reshape(len(names), -1) for s in surveyed]
+    )
+    return {
+        "names": np.array(names),
+        "weights": weights,
+        "mean": scores.mean(axis=1),
+        "deviation": scores.std(axis=1),
+    }

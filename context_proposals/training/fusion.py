@@ -1,0 +1,165 @@
+"""Fitting the fusion: its weights, its thresholds, and what a familiar scene looks like."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from context_proposals.boxes import Boxes, iou
+from context_proposals.evaluation.difficulty import named
+from context_proposals.evaluation.filtering import (
+    FALSE,
+    MIN_HEIGHT,
+    PEOPLE_LABELS,
+    TRUE,
+    VEHICLE_LABELS,
+    verdicts,
+)
+from context_proposals.fusion.cues import GROUPS, Cues, read_cues
+from context_proposals.fusion.familiarity import Familiarity, gist
+from context_proposals.fusion.judgement import judgeable
+from context_proposals.fusion.weighing import MOST_PROTECTION, Weighing, log_odds
+from context_proposals.proposals.forest import Forest
+from context_proposals.proposals.regression import shifted
+from context_proposals.training.corpus import split_labels
+from context_proposals.training.views import View
+
+# The labels, a little shifted, stand for a detector that sees everything and is never quite sure.
+LABELS_AS_DETECTOR, LABEL_SCORE, LABEL_JITTER = "labels", 0.8, 0.07
+# The IoU at which KITTI counts a vehicle and a person as found.
+CLOSE_FIT = np.array([0.7, 0.5])
+# The share of true detections that the thresholds may lose in cross-validation.
+ALLOWED_LOSS = 0.005
+PENALTY = 0.003
+FAMILIAR_SHARE, FAMILIAR_MARGIN = 0.99, 1.5
+
+
+class Trials(NamedTuple):
+    """N judged detections, as parallel arrays.
+
+    Attributes:
+        values, unseen, height: their `Cues`.
+        verdicts: TRUE, FALSE or IGNORED against the labels.
+        overlap: the best IoU with a label of the same group.
+        doubtful: whether the labels may be silent there.
+        counted: whether the box is strong and large enough for its loss to count.
+    """
+
+    values: np.ndarray
+    unseen: np.ndarray
+    height: np.ndarray
+    scores: np.ndarray
+    groups: np.ndarray
+    verdicts: np.ndarray
+    overlap: np.ndarray
+    doubtful: np.ndarray
+    counted: np.ndarray
+    detectors: np.ndarray
+    drives: np.ndarray
+
+    @property
+    def cues(self) -> Cues:
+        return Cues(self.values, self.unseen, self.height)
+
+    def where(self, rows: np.ndarray) -> Trials:
+        return Trials(*(column[rows] for column in self))
+
+
+def _labels_as_detections(labelled: Boxes, rng: np.random.Generator) -> Boxes:
+    boxes = labelled[named(labelled, (*PEOPLE_LABELS, "Car", "Van"))]
+    xyxy = shifted(boxes.xyxy, rng.normal(0, LABEL_JITTER, boxes.xyxy.shape))
+    return Boxes(xyxy, np.full(len(boxes), LABEL_SCORE), boxes.names)
+
+
+def _trials(view: View, name: str, detections: Boxes, forest: Forest) -> Trials:
+    rows, xyxy, groups = judgeable(detections, view.evidence.scene.size)
+    detections, labelled = detections[rows], view.labels.boxes
+    overlaps = [
+        iou(xyxy, labelled.xyxy[named(labelled, group)]).max(axis=1, initial=0)
+        for group in (VEHICLE_LABELS, PEOPLE_LABELS)
+    ]
+    unsure = split_labels(labelled, view.detections)[2]
+    return Trials(
+        *read_cues(view.evidence, xyxy, groups, forest),
+        detections.scores,
+        groups,
+        verdicts(detections, view.labels),
+        np.choose(groups, overlaps),
+        iou(xyxy, unsure).max(axis=1, initial=0) > 0.3,
+        (detections.scores >= 0.5) & (detections.heights >= MIN_HEIGHT),
+        np.full(len(rows), name),
+        np.full(len(rows), view.frame.drive),
+    )
+
+
+def collect_trials(views: Iterable[View], forest: Forest, seed: int) -> tuple[Trials, np.ndarray]:
+    """Every detector's boxes in the views, and the views' gists."""
+    rng, parts, gists = np.random.default_rng(seed), [], []
+    for view in views:
+        found = {
+            **view.detections,
+            LABELS_AS_DETECTOR: _labels_as_detections(view.labels.boxes, rng),
+        }
+        parts += [_trials(view, name, boxes, forest) for name, boxes in found.items()]
+        gists.append(gist(view.evidence.scene))
+    return Trials(*map(np.concatenate, zip(*parts, strict=True))), np.array(gists)
+
+
+def _monotone_logistic(values: np.ndarray, positive: np.ndarray) -> np.ndarray:
+    """Weights, none negative, and last a constant. Both classes weigh the same."""
+    centre, spread = values.mean(axis=0), values.std(axis=0) + 1e-6
+    design = np.column_stack([(values - centre) / spread, np.ones(len(values))])
+    shares = 0.5 / np.where(positive, positive.sum(), (~positive).sum())
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds, slopes = design @ weights, np.append(weights[:-1], 0)
+        value = shares @ (np.logaddexp(0, odds) - positive * odds) + PENALTY * slopes @ slopes
+        return value, design.T @ (shares * (expit(odds) - positive)) + 2 * PENALTY * slopes
+
+    bounds = [(0, None)] * len(centre) + [(None, None)]
+    weights = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+    return np.append(weights[:-1] / spread, weights[-1] - weights[:-1] @ (centre / spread))
+
+
+def fit_weights(trials: Trials) -> Weighing:
+    """All but the thresholds, which are left at zero."""
+    presence, quality = [], []
+    for group in range(len(GROUPS)):
+        own = trials.where((trials.groups == group) & (trials.height >= MIN_HEIGHT))
+        known = own.where((own.verdicts == TRUE) | ((own.verdicts == FALSE) & ~own.doubtful))
+        prior = np.clip(log_odds(known.scores), 0, MOST_PROTECTION)
+        presence.append(
+            _monotone_logistic(np.column_stack([known.values, prior]), known.verdicts == TRUE)
+        )
+        known = own.where((own.verdicts == TRUE) | ~own.doubtful)
+        quality.append(_monotone_logistic(known.values, known.overlap >= CLOSE_FIT[group]))
+    weights = np.array(presence)
+    return Weighing(weights[:, :-2], weights[:, -2], -weights[:, -1], np.array(quality))
+
+
+def fit_weighing(trials: Trials) -> Weighing:
+    """Thresholds come from each drive's margins under weights fitted on the other drives."""
+    margins = np.empty(len(trials.scores))
+    for drive in np.unique(trials.drives):
+        rows = trials.drives == drive
+        left_out = trials.where(rows)
+        weighing = fit_weights(trials if rows.all() else trials.where(~rows))
+        margins[rows] = weighing.margins(left_out.cues, left_out.scores, left_out.groups)
+    true = trials.counted & (trials.verdicts == TRUE)
+    cuts = [
+        np.quantile(margins[true & (trials.groups == g)], ALLOWED_LOSS) for g in range(len(GROUPS))
+    ]
+    weighing = fit_weights(trials)
+    return weighing._replace(thresholds=weighing.thresholds + cuts)
+
+
+def fit_familiarity(gists: np.ndarray) -> Familiarity:
+    covariance = np.cov(gists.T)
+    covariance += np.diag(0.1 * covariance.diagonal() + 1e-5)
+    whitening = np.linalg.cholesky(np.linalg.inv(covariance))
+    reach = np.quantile(Familiarity(gists.mean(axis=0), whitening).distance(gists), FAMILIAR_SHARE)
+    return Familiarity(gists.mean(axis=0), whitening / (FAMILIAR_MARGIN * reach))

@@ -1,0 +1,156 @@
+"""Fitting the forests and the regressors (Zhang et al., sections 2.3, 2.4 and 3.3)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import Ridge
+
+from context_proposals.boxes import areas, intersections, iou
+from context_proposals.classes import OBJECTS
+from context_proposals.proposals.box_features import CUES, FEATURE_COUNT
+from context_proposals.proposals.candidates import candidates, inside
+from context_proposals.proposals.dense import SHIFT
+from context_proposals.proposals.features import describe
+from context_proposals.proposals.forest import Forest
+from context_proposals.proposals.ranking import Ranking
+from context_proposals.proposals.regression import Regressors, shifts_between
+from context_proposals.training.corpus import split_labels
+from context_proposals.training.views import PLAIN, VARIED, View
+
+POSITIVE, NEGATIVE = 0.5, 0.4  # IoUs with a label.
+# KITTI asks this IoU of a detection of each of `OBJECTS`.
+DETECTED = (0.7, 0.5, 0.5)
+
+
+class Trees(NamedTuple):
+    number: int
+    depth: int
+    leaf: int
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How the ranking for one kind of candidate is fitted.
+
+    Attributes:
+        negatives: the most that a view gives.
+        with_labels: whether the labelled boxes themselves are positives.
+        ridge: the regressors' penalty on standardised features, for each sample.
+    """
+
+    cues: tuple[str, ...]
+    objectness: Trees
+    detector: Trees
+    forest_share: float
+    ridge: float
+    negatives: int
+    with_labels: bool
+    varied: bool
+
+    @property
+    def cameras(self) -> tuple:
+        return VARIED if self.varied else PLAIN
+
+
+RECIPES = {
+    "network": Recipe(tuple(CUES), Trees(32, 12, 8), Trees(24, 12, 5), 0.4, 3, 80, False, True),
+    # The paper's cues and forest sizes.
+    "edgeboxes": Recipe(
+        ("cnn", "geometry", "semantic"),
+        Trees(15, 20, 2),
+        Trees(20, 25, 3),
+        1,
+        0.1,
+        300,
+        True,
+        False,
+    ),
+}
+
+
+class Samples(NamedTuple):
+    """N candidates, each with the label that it overlaps most: its box, dense class and IoU."""
+
+    xyxy: np.ndarray
+    features: np.ndarray
+    truth: np.ndarray
+    classes: np.ndarray
+    overlap: np.ndarray
+
+
+def collect_samples(views: Iterable[View], kind: str, seed: int) -> Samples:
+    rng, recipe, parts = np.random.default_rng(seed), RECIPES[kind], []
+    for view in views:
+        truth, classes, unsure = split_labels(view.labels.boxes, view.detections)
+        xyxy = candidates(view.evidence, kind, 100)
+        if recipe.with_labels:
+            xyxy = np.vstack([inside(truth, view.evidence.scene.size), xyxy])
+        # A last label that nothing overlaps serves frames without any.
+        truth, classes = np.vstack([truth, [-2, -2, -1, -1]]), np.append(classes, -1)
+        overlaps = iou(xyxy, truth)
+        best, overlap = overlaps.argmax(axis=1), overlaps.max(axis=1)
+        vague = intersections(xyxy, unsure).max(axis=1, initial=0) > areas(xyxy) / 2
+        negatives = np.flatnonzero((overlap <= NEGATIVE) & ~vague)
+        # Candidates come best first: take the hardest half, and the rest at random.
+        half = recipe.negatives // 2
+        easy = rng.permutation(negatives[half:])[:half]
+        rows = np.concatenate([np.flatnonzero(overlap >= POSITIVE), negatives[:half], easy])
+        features = describe(view.evidence, xyxy[rows])
+        parts.append((xyxy[rows], features, truth[best[rows]], classes[best[rows]], overlap[rows]))
+    return Samples(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _columns(cues: Sequence[str]) -> np.ndarray:
+    return np.concatenate([CUES[cue] for cue in cues])
+
+
+def fit_forest(
+    features: np.ndarray, positive: np.ndarray, cues: Sequence[str], trees: Trees, seed: int
+) -> Forest:
+    columns = _columns(cues)
+    forest = RandomForestClassifier(
+        trees.number,
+        max_depth=trees.depth,
+        min_samples_leaf=trees.leaf,
+        random_state=seed,
+        n_jobs=-1,
+    )
+    return Forest.from_sklearn(forest.fit(features[:, columns], positive), columns)
+
+
+def fit_regressors(samples: Samples, cues: Sequence[str], ridge: float) -> Regressors:
+    """With the head among the cues, the regressors learn what to add to its cells' vote."""
+    rows, columns = samples.overlap >= POSITIVE, _columns(cues)
+    features = np.ma.masked_invalid(samples.features[rows])
+    means = features.mean(axis=0).filled(0)
+    centred = (features - means).filled(0)
+    deviations = centred[:, columns].std(axis=0) + 0.02
+    weights = np.zeros((FEATURE_COUNT, 4))
+    if "head" in cues:
+        weights[SHIFT : SHIFT + 4] = np.eye(4)
+    targets = shifts_between(samples.xyxy[rows], samples.truth[rows]) - centred @ weights
+    model = Ridge(ridge * len(targets)).fit(centred[:, columns] / deviations, targets)
+    weights[columns] += (model.coef_ / deviations).T
+    return Regressors(means.astype(np.float32), weights.astype(np.float32), model.intercept_)
+
+
+def fit_ranking(samples: Samples, recipe: Recipe, seed: int) -> Ranking:
+    features, cues = samples.features, recipe.cues
+    regressors = fit_regressors(samples, cues, recipe.ridge)
+    # The detectors judge a box as the regressors leave it.
+    refined = regressors.refine(samples.xyxy, features)
+    overlap = np.array(
+        [iou(a[None], b[None]).item() for a, b in zip(refined, samples.truth, strict=True)]
+    )
+    detected = [(samples.classes == i) & (overlap >= DETECTED[i]) for i in range(len(OBJECTS))]
+    return Ranking(
+        fit_forest(features, samples.overlap >= POSITIVE, cues, recipe.objectness, seed),
+        tuple(fit_forest(features, rows, cues, recipe.detector, seed) for rows in detected),
+        regressors,
+        recipe.forest_share,
+    )
