@@ -23,4 +23,4 @@ test: lint
 
 # The checks that download: other ways to install, other versions, and training.
 test-installs: env
-	tools/test_installs
+	VENV=$(VENV) tools/test_installs

@@ -9,13 +9,46 @@ NAME = "context_proposals"
 NODES = ("depth", "semantics", "context", "fusion", "pipeline", "detector", "replay")
 MANIFEST = ElementTree.parse("package.xml").getroot()
 
+# pip takes the newest release of each requirement, and replaces NumPy to suit it, which breaks
+# apt's cv_bridge. So on the Pythons of Humble (NumPy 1.21.5) and Jazzy (1.26.4), these stop at
+# the last release that accepts the distribution's NumPy.
+HUMBLE, JAZZY = 'python_version == "3.10"', 'python_version == "3.12"'
+REQUIRED = [
+    "jinja2",
+    "joblib",
+    "numba>=0.55",
+    f"numba<0.58; {HUMBLE}",
+    "numpy>=1.21",
+    "onnxruntime>=1.12",
+    f"onnxruntime<1.13; {HUMBLE}",
+    "opencv-contrib-python-headless>=4.5.4",
+    f"opencv-contrib-python-headless<4.12; {HUMBLE} or {JAZZY}",
+    "pillow",
+    "psutil",
+    "PyYAML",
+    "rosbags>=0.11.9",
+    "rosbags-image>=0.10",
+    "scikit-learn",
+    f"scikit-learn<1.6; {HUMBLE}",
+    f"scikit-learn<1.10; {JAZZY}",
+    "scipy",
+    f"scipy<1.11; {HUMBLE}",
+    f"scipy<1.18; {JAZZY}",
+    "tabulate",
+    "tqdm",
+]
+REPORT = [
+    "matplotlib>=3.5",
+    f"matplotlib<3.6; {HUMBLE}",
+    f"matplotlib<3.12; {JAZZY}",
+    f"contourpy<1.4; {JAZZY}",
+]
 EXTRAS = {
-    "bags": ["rosbags>=0.10", "rosbags-image>=0.10"],
-    "report": ["matplotlib>=3.5"],
-    "train": ["torch>=2.4", "onnx", "safetensors", "huggingface_hub"],
+    "report": REPORT,
+    "train": ["torch>=2.4", "onnx", "safetensors", "huggingface_hub", "transformers"],
     "cuda": ["numba-cuda[cu13]"],
     "dask": ["distributed"],
-    "test": ["pytest", "hypothesis"],
+    "test": ["pytest", "hypothesis", *REPORT],
 }
 
 
@@ -38,21 +71,8 @@ setup(
     ],
     description=MANIFEST.findtext("description"),
     license=MANIFEST.findtext("license"),
-    install_requires=[
-        "numpy>=1.21",
-        "numba>=0.55",
-        "opencv-contrib-python-headless>=4.5.4",
-        "onnxruntime>=1.12",
-        "scikit-learn",
-        "scipy",
-        "joblib",
-        "PyYAML",
-        "pillow",
-        "tqdm",
-        "jinja2",
-        *EXTRAS["bags"],
-    ],
-    extras_require={**EXTRAS, "all": EXTRAS["report"] + EXTRAS["dask"] + EXTRAS["test"]},
+    install_requires=REQUIRED,
+    extras_require=EXTRAS,
     entry_points={
         "console_scripts": [
             f"context-proposals = {NAME}.cli.main:main",
