@@ -40,6 +40,7 @@ class Work:
 
     Attributes:
         messages: the frame's input messages, by topic.
+        size, probabilities: the part of the scene that context needs.
         is_depth_sound: False if the cameras look swapped or unrectified. Such depth is still
             published, but must not reject anything.
     """
@@ -49,6 +50,7 @@ class Work:
     left: np.ndarray | None = None
     depth: Depth | None = None
     is_depth_sound: bool = True
+    size: tuple[int, int] | None = None
     probabilities: np.ndarray | None = None
     scene: Scene | None = None
     context: dict[str, np.ndarray] | None = None

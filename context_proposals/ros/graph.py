@@ -17,7 +17,7 @@ STEPS: dict[str, tuple[type[Step], ...]] = {
     "pipeline_node": (ImageStep, DepthStep, SemanticsStep, ContextStep, FusionStep),
     "depth_node": (ImageStep, DepthStep, links.SendDepth),
     "semantics_node": (ImageStep, SemanticsStep, links.SendScene),
-    "context_node": (links.ReceiveProbabilities, ContextStep),
+    "context_node": (links.ReceiveProbabilities, ContextStep, links.SendContext),
     "fusion_node": (
         links.ReceiveScene,
         links.ReceiveContext,

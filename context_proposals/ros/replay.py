@@ -10,14 +10,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 from rosgraph_msgs.msg import Clock
 
 from context_proposals.errors import InputError
 from context_proposals.recordings import Frame, Topics, open_recording
 from context_proposals.recordings.messages.stamps import NS_PER_SECOND
 from context_proposals.ros import topics
-from context_proposals.ros.conversion import build
+from context_proposals.ros.conversion import build, frame_messages
 from context_proposals.ros.health import Meter
 from context_proposals.ros.inlet import SILENT_SECONDS, Inlet
 from context_proposals.ros.node import BaseNode
@@ -79,12 +78,13 @@ class ReplayNode(BaseNode):
         self.exit_code = code
 
     def _play(self) -> None:
-        previous, due = None, time.monotonic()
+        previous: int | None = None
+        due = time.monotonic()
         for frame in self._recording:
             messages = self._messages(frame)
             if not self._sent.count:
                 self._await_listeners(messages)
-            period = (frame.stamp_ns - previous) / NS_PER_SECOND if previous is not None else 0
+            period = (frame.stamp_ns - previous) / NS_PER_SECOND if previous is not None else 0.0
             period = period if 0 < period <= _LONGEST_PERIOD else _USUAL_PERIOD
             previous = frame.stamp_ns
             # After a delay it goes on at its pace, and does not rush to catch up.
@@ -97,25 +97,15 @@ class ReplayNode(BaseNode):
 
     def _messages(self, frame: Frame) -> dict[str, Any]:
         """In the order in which to send them."""
-        options, camera = self.settings[ReplaySettings], frame.camera
-        header, messages = build.header(frame.stamp_ns, frame.frame_id), {}
+        options, header = (
+            self.settings[ReplaySettings],
+            build.header(frame.stamp_ns, frame.frame_id),
+        )
         if frame.frame_id != self._frame_id:
             self._frame_id = frame.frame_id
             self._outlet("/tf_static").send(build.transforms(header, options.camera_height))
-        if options.clock:
-            messages["/clock"] = Clock(clock=header.stamp)
-        if camera:
-            infos = build.camera_infos(header, camera, frame.left.shape[:2])
-            messages[topics.LEFT_INFO], messages[topics.RIGHT_INFO] = infos
-        if frame.disparity is not None and camera:
-            metres = camera.depth(frame.disparity).astype(np.float32)
-            messages[topics.DRIVER_DEPTH] = build.image(header, metres)
-        elif frame.right is not None:
-            messages[topics.RIGHT] = build.image(header, frame.right)
-        messages[topics.LEFT] = build.image(header, frame.left)
-        if frame.detections is not None:
-            messages[topics.DETECTIONS] = build.detections(header, frame.detections)
-        return messages
+        clock = {"/clock": Clock(clock=header.stamp)} if options.clock else {}
+        return clock | frame_messages(frame, header)
 
     def _await_listeners(self, messages: dict[str, Any]) -> None:
         for name in messages:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,5 +45,8 @@ class ContextStep(Step):
             work.context = self.stage.maps(work.probabilities)
 
     def publish(self, work: Work) -> None:
+        from context_proposals.context import full_size
+
         for name, confidence in (work.context or {}).items():
-            self._outlets[name].offer(partial(build.image, work.header, confidence))
+            if work.size and self._outlets[name].wanted:
+                self._outlets[name].send(build.image(work.header, full_size(confidence, work.size)))

@@ -23,13 +23,12 @@ from context_proposals.ros.history import History
 from context_proposals.ros.inlet import SILENT_SECONDS
 from context_proposals.ros.ledger import Entry
 from context_proposals.ros.steps.gate import Gate
-from context_proposals.ros.steps.views import Seen, Views
+from context_proposals.ros.steps.views import Seen, Views, needs_image
 
 # A detector that has said nothing for so long is taken to see nothing, and frames are shown
 # without it. A slow one's skipped frames are not: everything in them would look missed.
 _QUIET_SECONDS, _QUIET_FRAMES = 1.0, 3
-# Boxes in another image size show it only now and then, and none of them can be judged.
-_DISTRUST_SECONDS = 2.0
+_RECURRING_HZ = 1.0
 
 
 class FusionStep(Step):
@@ -43,7 +42,7 @@ class FusionStep(Step):
         self._history: History[Seen] = History()
         self._current: Seen | None = None
         self._is_rehearsed = False
-        self._frames, self._matches = Meter(), Meter()
+        self._frames, self._matches, self._misfits = Meter(), Meter(), Meter()
         self._unmatched_frames = 0
         self._reported: Counter[str] = Counter()
         self._standing_aside = ""
@@ -68,7 +67,7 @@ class FusionStep(Step):
         ground = np.tile(np.arange(height, dtype=np.float32)[:, None] / 3, width)
         boxes = Boxes([[0, 0, width / 2, height]] * 2, [0.5, 0.5], ["person", "car"])
         for depth in (Depth(ground, camera), None):
-            evidence = Evidence(work.scene, work.context, depth)
+            evidence = Evidence(work.scene, work.context, depth, work.left)
             self.stage.judge(evidence, boxes)
             self.stage.missed(self._propose(evidence).objects, boxes)
             locate(depth, boxes)
@@ -81,14 +80,14 @@ class FusionStep(Step):
 
         evidence, fingerprint, pixels = None, None, 0
         if not self._is_rehearsed:
-            self.rehearse(work)
+            with self.node.health.guard("rehearsal"):
+                self.rehearse(work)
+        left = work.left if needs_image(self.node) else None
         if work.scene is not None and work.context is not None:
-            evidence = Evidence(
-                work.scene, work.context, work.depth if work.is_depth_sound else None
-            )
+            depth = work.depth if work.is_depth_sound else None
+            evidence = Evidence(work.scene, work.context, depth, left)
             fingerprint = zlib.crc32(np.ascontiguousarray(work.scene.probabilities).data)
             pixels = math.prod(work.scene.size)
-        left = work.left if self._views.wants_image else None
         self._current, now = Seen(work.header, left, evidence, self._propose), time.monotonic()
         self._history.add(self._current, stamp_ns(work.header), fingerprint, pixels, now)
         self._frames.add(now)
@@ -147,13 +146,26 @@ class FusionStep(Step):
         self._views.show_detections(seen, kept, rejected, self._missed(seen, boxes), names)
 
     def _can_judge(self, boxes: Boxes, seen: Seen) -> bool:
+        """Not in another image's pixels, where a real person would be judged by the wrong place.
+
+        Only some arrays give that away, so none is judged while they recur.
+        """
+        from context_proposals.fusion import MAX_DETECTIONS
+
         if seen.evidence is None:
             return False
-        for text in complaints(boxes, None):
+        now, faults = time.monotonic(), complaints(boxes, seen.evidence.scene.size)
+        misfit = bool(faults) and faults != complaints(boxes, None)
+        if misfit:
+            self._misfits.add(now)
+        if len(boxes) > MAX_DETECTIONS:
+            faults.append(
+                f"Detections past the first {MAX_DETECTIONS} of an array pass unjudged: raise "
+                "the detector's score threshold."
+            )
+        for text in faults:
             self.node.health.note(text, text)
-        for text in set(complaints(boxes, seen.evidence.scene.size)) - set(complaints(boxes, None)):
-            self.node.health.note("box scale", text, seconds=_DISTRUST_SECONDS)
-        return True
+        return not misfit and self._misfits.rate(now) < _RECURRING_HZ
 
     def _propose(self, evidence: Any) -> Any:
         self._proposer.settings = self.node.settings[Settings]
@@ -175,6 +187,8 @@ class FusionStep(Step):
             return "no frames arrive" if self._gate.inlet.connected else "there is no detector"
         if now - self._gate.inlet.meter.last > SILENT_SECONDS:
             return "no detections arrive"
+        if self._misfits.rate(now) >= _RECURRING_HZ:
+            return "the boxes are in another image size"
         if new["passed"] <= new["judged"]:
             return "only geometry is judged" if self._standing_aside else ""
         if self._unmatched_frames > _QUIET_FRAMES and now - self._matches.last > SILENT_SECONDS:

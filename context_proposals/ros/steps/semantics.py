@@ -38,7 +38,7 @@ class SemanticsStep(Step):
     def compute(self, work: Work) -> None:
         if work.left is not None:
             work.scene = self.stage.infer(work.left)
-            work.probabilities = work.scene.probabilities
+            work.size, work.probabilities = work.scene.size, work.scene.probabilities
 
     def publish(self, work: Work) -> None:
         from context_proposals.semantics import colourise, labels

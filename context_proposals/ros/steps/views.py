@@ -12,6 +12,7 @@ from geometry_msgs.msg import TransformStamped
 from tf2_msgs.msg import TFMessage
 
 from context_proposals.boxes import Boxes
+from context_proposals.config import Settings
 from context_proposals.ros.conversion import build
 from context_proposals.ros.flow import FlowNode
 from context_proposals.ros.outlet import Outlet
@@ -54,10 +55,6 @@ class Views:
     def wanted(self) -> bool:
         return any(outlet.wanted for outlet in (*self._of_frame, *self._of_detections))
 
-    @property
-    def wants_image(self) -> bool:
-        return self._of_detections[-1].wanted
-
     def show_frame(self, seen: Seen) -> None:
         from context_proposals.semantics import colourise, labels
 
@@ -86,7 +83,7 @@ class Views:
         (additions, boxes_3d, markers, overlay), header = self._of_detections, seen.header
         additions.offer(lambda: build.detections(header, missed()))
         if boxes_3d.wanted or markers.wanted:
-            located = (header, kept, *locate(seen.evidence and seen.evidence.depth, kept))
+            located = (header, kept, *locate(seen.evidence.depth if seen.evidence else None, kept))
             boxes_3d.offer(lambda: _with_ids(build.detections_3d(*located), names))
             markers.offer(lambda: _lapsing(build.markers(*located)))
         if (left := seen.left) is not None:
@@ -100,6 +97,12 @@ class Views:
             turn = view.transform.rotation
             turn.x, turn.y, turn.z, turn.w = _OPTICAL_TO_BODY
             self._transforms.send(TFMessage(transforms=[view]))
+
+
+def needs_image(node: FlowNode) -> bool:
+    """Whether fusion has a use for the left image itself."""
+    drawn = any(outlet.name == "overlay" and outlet.wanted for outlet in node.outlets)
+    return drawn or node.settings[Settings].candidates == "edgeboxes"
 
 
 def _with_ids(array: Any, names: list[str]) -> Any:

@@ -1,0 +1,21 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- The nodes on a recording. Every argument of live.launch.xml works here too. -->
+<launch>
+  <arg name="input" default="street" description="A KITTI drive or object folder, a bag, or street, which is synthetic."/>
+  <arg name="detections_folder" default="" description="KITTI result files, in place of the input's own detections."/>
+  <arg name="rate" default="1.0" description="Speed, as a multiple of real time."/>
+  <arg name="loop" default="true" description="Start again at the end."/>
+
+  <include file="$(find-pkg-share context_proposals)/launch/live.launch.xml"/>
+
+  <node pkg="context_proposals" exec="replay_node" namespace="$(var namespace)" output="screen">
+    <param name="input" value="$(var input)" type="str"/>
+    <param name="detections" value="$(var detections_folder)" type="str"/>
+    <param name="calibration" value="$(var calibration)" type="str"/>
+    <param name="classes" value="$(var classes)" type="str"/>
+    <param name="rate" value="$(var rate)"/>
+    <param name="loop" value="$(var loop)"/>
+    <param name="clock" value="$(var use_sim_time)"/>
+    <param from="$(var params_file)"/>
+  </node>
+</launch>
