@@ -16,7 +16,7 @@ demo: env
 	$(RUN) tools/isolated python tools/demo.py "$$INPUT" "$$OUT"
 
 lint: env
-	$(RUN) ruff check . && ruff format --check . && mypy && lint-imports
+	$(RUN) ruff check . && ruff format --check . && mypy && lint-imports --no-logo
 
 test: lint
 	$(RUN) tools/isolated pytest

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -51,7 +52,7 @@ class Recorder:
         self._bag, self._video, self._caption = bag, video, caption
         self._pictures: dict[int, dict[str, np.ndarray]] = {}
         self._stamp = 0
-        self._undated: list[tuple[str, object]] = []
+        self._undated: list[tuple[str, Any]] = []
         for name, topic in TOPICS.items():
             if name not in UNRECORDED and "internal" not in name:
                 qos = QoSProfile(depth=BACKLOG)
@@ -62,7 +63,7 @@ class Recorder:
 
     def _take(self, name: str, data: bytes) -> None:
         topic = TOPICS[name]
-        message = typestore().deserialize_cdr(data, topic.kinds[0].replace("/", "/msg/"))
+        message: Any = typestore().deserialize_cdr(data, topic.kinds[0].replace("/", "/msg/"))
         # Only these carry the recording's time. The rest take that of the newest frame.
         if hasattr(message, "header") and name not in ("/diagnostics", "semantics/label_info"):
             self._stamp = stamp_ns(message.header)

@@ -1,0 +1,97 @@
+"""`context-proposals evaluate`: scores the models, and writes the report."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+from importlib.util import find_spec
+from pathlib import Path
+
+from context_proposals.cli import options, reporting
+from context_proposals.errors import InputError
+from context_proposals.evaluation.findings import Finding, Report
+from context_proposals.evaluation.sections import FOR_ANY_FOLDER, SECTIONS
+from context_proposals.evaluation.survey import Sample
+from context_proposals.evaluation.targets import ACCURACY, compared
+from context_proposals.pipeline import Pipeline
+from context_proposals.recordings.staging import refuse_to_replace, staged
+
+_log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        type=Path,
+        help=f"A folder with any of {', '.join(_folders())}; or one KITTI object folder with "
+        "label_2, and detectors' results in detections/NAME.",
+    )
+    parser.add_argument(
+        "--out", metavar="DIR", type=Path, required=True, help="For report.html and report.json."
+    )
+    parser.add_argument(
+        "--frames", metavar="N", type=reporting.count, help="Use N of each folder, evenly spread."
+    )
+    reporting.add_sections(parser, SECTIONS, "all that DATA allows")
+    options.add_settings(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    settings = options.settings_from(args)
+    if not find_spec("matplotlib"):
+        raise InputError("The report's charts need Matplotlib: pip install matplotlib.")
+    from context_proposals.evaluation.page import as_html
+
+    folders = _section_folders(args.data, args.sections)
+    files = {args.out / "report.json": Report.as_json, args.out / "report.html": as_html}
+    if not args.overwrite:
+        for path in files:
+            refuse_to_replace(path)
+    args.out.mkdir(parents=True, exist_ok=True)  # Fails now rather than after the work.
+    pipeline = Pipeline(settings)
+    samples = {path: Sample(path, pipeline, args.frames or 0) for path in folders.values()}
+    findings: dict[str, Finding] = {}
+    for name, path in folders.items():
+        findings |= SECTIONS[name].measure(samples[path])
+    if not _is_object_folder(args.data):  # The targets are stated for the public data alone.
+        findings = {"targets": compared(findings, ACCURACY), **findings}
+    about = {"data": args.data.resolve().name, "frames": args.frames or "all"}
+    report = Report({**about, **reporting.about(settings)}, findings)
+    for path, written in files.items():
+        with staged(path, args.overwrite) as draft:
+            draft.write_text(written(report), encoding="utf-8", errors="replace")
+    print(report.as_text())
+    _log.info("Wrote %s and %s.", *files)
+    return 0
+
+
+def _section_folders(data: Path, asked: list[str] | None) -> dict[str, Path]:
+    if _is_object_folder(data):
+        possible = dict.fromkeys(FOR_ANY_FOLDER, data)
+    else:
+        possible = {
+            name: data / section.folder
+            for name, section in SECTIONS.items()
+            if all((data / folder).is_dir() for folder in (section.folder, *section.also))
+        }
+    if not possible:
+        raise InputError(
+            f"{data} is not labelled data: give a KITTI object folder with label_2, or a folder "
+            f"with any of {', '.join(_folders())}."
+        )
+    absent = [name for name in asked or SECTIONS if name not in possible]
+    if absent and asked:
+        needed = " and ".join((SECTIONS[absent[0]].folder, *SECTIONS[absent[0]].also))
+        raise InputError(f"The section {absent[0]} needs {needed} in {data}: add it, or omit it.")
+    if absent:
+        _log.info("%s has no data for: %s.", data, ", ".join(absent))
+    return {name: path for name, path in possible.items() if not asked or name in asked}
+
+
+def _is_object_folder(path: Path) -> bool:
+    return (path / "label_2").is_dir()
+
+
+def _folders() -> list[str]:
+    return list(dict.fromkeys(section.folder for section in SECTIONS.values()))

@@ -1,0 +1,33 @@
+"""What each cue adds. These sections train small models on the data set's `train` folders."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from context_proposals.evaluation.findings import Finding, Table
+from context_proposals.evaluation.survey import Sample
+
+
+def ablation(sample: Sample) -> dict[str, Finding]:
+    from context_proposals.training.ablation import cue_ablation
+
+    stages = cue_ablation(sample.path.parents[1], sample.pipeline.settings)
+    return {
+        f"ablation_{stage}": Table(f"Recall with each set of features for {stage}, %", rows)
+        for stage, rows in stages.items()
+    }
+
+
+def context(sample: Sample) -> dict[str, Finding]:
+    from context_proposals.training.ablation import context_splits
+
+    splits = context_splits(sample.path.parents[1], sample.pipeline.settings)
+    rows = {
+        name: {
+            "splits": len(accuracies),
+            "mean": np.mean(accuracies),
+            "deviation": np.std(accuracies),
+        }
+        for name, accuracies in splits.items()
+    }
+    return {"context": Table("Accuracy of the context SVM over repeated splits, %", rows)}

@@ -1,0 +1,87 @@
+"""The chosen device's results beside the CPU's, and how busy it can be kept."""
+
+from __future__ import annotations
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from context_proposals.boxes import iou
+from context_proposals.depth.matcher import search_range
+from context_proposals.evaluation.findings import Finding, Table
+from context_proposals.evaluation.recall import percent
+from context_proposals.evaluation.speed.workload import Workload, every_output
+from context_proposals.pipeline import Pipeline
+
+SAME_BOX = 0.9  # IoU
+BEST = 20  # Further down, proposals have nearly equal scores and change places.
+IN_FLIGHT = (1, 2, 4, 8)
+
+
+def devices(work: Workload) -> dict[str, Finding]:
+    findings: dict[str, Finding] = {"devices": _agreement(work), "in_flight": _in_flight(work)}
+    if work.pipeline.matcher.device == "cuda":
+        findings["resident_stereo"] = _resident_stereo(work)
+    return findings
+
+
+def _agreement(work: Workload) -> Table:
+    cpu = Pipeline(replace(work.settings, device="cpu"))
+    same: dict[str, list[np.ndarray]] = {}
+    for frame in work.frames:
+        ours, theirs = (
+            pipeline.process(frame.left, frame.right, frame.camera, frame.detections)
+            for pipeline in (work.pipeline, cpu)
+        )
+        given = np.arange(len(frame.detections or ()))
+        overlaps = iou(theirs.proposals.xyxy[:BEST], ours.proposals.xyxy)
+        flags = {
+            "disparity": _equal(ours.disparity, theirs.disparity),
+            "points": _equal(ours.points, theirs.points),
+            "labels": ours.labels == theirs.labels,
+            "best proposals": (overlaps > SAME_BOX).any(axis=1),
+            "verdicts": np.isin(given, ours.rejected.ids) == np.isin(given, theirs.rejected.ids),
+        }
+        for name, values in flags.items():
+            same.setdefault(name, []).append(values.ravel())
+    row = {name: percent(np.concatenate(parts)) for name, parts in same.items()}
+    note = "Depth must be equal. The network runs in another precision, so the rest may differ."
+    return Table("Results that equal the CPU's, %", {"equal": row}, note)
+
+
+def _equal(ours: Any, theirs: Any) -> np.ndarray:
+    return (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+
+
+def _in_flight(work: Workload) -> Table:
+    def process(index: int) -> None:
+        every_output(work.pipeline, work.frames[index % len(work.frames)])
+
+    rows = {}
+    for threads in IN_FLIGHT:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(process, range(2 * threads)))  # Each thread makes its own buffers.
+            began = time.perf_counter()
+            list(pool.map(process, range(work.calls)))
+            rows[f"{threads} at a time"] = {
+                "whole frames": work.calls / (time.perf_counter() - began)
+            }
+    return Table("Frames a second, with frames in flight", rows)
+
+
+def _resident_stereo(work: Workload) -> Table:
+    from context_proposals.depth import gpu
+
+    frame: Any = work.frames[0]
+    search = search_range(frame.left.shape[1], frame.camera, work.settings.min_depth)
+    workspace = gpu.Workspace(frame.left.shape, frame.right.shape, search)
+    workspace.upload(frame.left, frame.right)
+
+    def match(_: int) -> None:
+        workspace.match()
+        gpu.synchronize()
+
+    return Table("Stereo without transfers, ms", work.timed("stereo", {"stereo": match}))
