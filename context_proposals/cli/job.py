@@ -17,7 +17,7 @@ from context_proposals.config import Settings
 from context_proposals.detectors import DetectorSettings, load_detector
 from context_proposals.recordings import Frame, Topics, open_recording
 from context_proposals.recordings.messages.cameras import is_centred
-from context_proposals.recordings.messages.detections import complaints
+from context_proposals.recordings.messages.detections import Reach, complaints
 
 if TYPE_CHECKING:
     from context_proposals.pipeline import Result
@@ -59,12 +59,15 @@ class Job:
             ) as bar,
         ):  # fmt: skip
             said: set[str] = set()
+            reach = Reach()
             for frame, result in self._results(frames):
                 write(frame, result)
                 bar.update()
                 if not totals["pairs"]:
                     _diagnose_pair(frame)
-                for text in [text for text in _faults(frame, result) if text not in said]:
+                for text in [
+                    text for text in _faults(frame, result, reach) if text and text not in said
+                ]:
                     said.add(text)
                     _log.warning("Frame %s: %s", frame.name, text)
                 totals.update(
@@ -76,9 +79,10 @@ class Job:
                     rejected=len(result.rejected),
                     missed=len(result.missed),
                 )
+        count = "1 frame" if totals["frames"] == 1 else f"{totals['frames']} frames"
         boxes = "{kept} detections kept, {rejected} rejected, {missed} missed".format_map(totals)
         return (
-            f"Wrote {totals['frames']} frames ({totals['depth']} with disparity) to {self.out}: "
+            f"Wrote {count} ({totals['depth']} with disparity) to {self.out}: "
             f"{boxes if totals['judged'] else 'there were no detections to filter'}."
         )
 
@@ -104,10 +108,11 @@ def _diagnose_pair(frame: Frame) -> None:
         _log.warning("Frame %s: %s", frame.name, fault)
 
 
-def _faults(frame: Frame, result: Result) -> Iterator[str]:
+def _faults(frame: Frame, result: Result, reach: Reach) -> Iterator[str]:
     size = frame.left.shape[0], frame.left.shape[1]
     if frame.detections is not None:
         yield from complaints(frame.detections, size)
+        yield reach.suspicion(frame.detections, size[1])
     if frame.detections and result.standing_aside:
         yield f"The learned cues stand aside on this frame and any like it: {result.standing_aside}"
     if frame.camera and not is_centred(frame.camera.cx, frame.camera.cy, size):

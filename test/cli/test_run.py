@@ -1,8 +1,10 @@
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -106,7 +108,11 @@ def test_the_output_bag_describes_itself_and_the_video_plays(folder, tmp_path):
         d.id for d in first["/detections"].detections
     )
     assert len(first["/markers"].markers) == 1 + 2 * len(first["/detections_3d"].detections) > 1
-    assert {"/overlay", "/context/car", "/semantics/color", "/depth", "/disparity"} < set(first)
+    layout = (Path(__file__).parents[2] / "config/context_proposals.rviz").read_text()
+    shown = set(re.findall(r"Value: ([a-z][\w/]*)$", layout, re.MULTILINE)) - {"true", "false"}
+    assert len(shown) > 4
+    assert {f"/{topic}" for topic in shown} < set(first)
+    assert f"Fixed Frame: {first['/tf_static'].transforms[0].header.frame_id}" in layout
     assert cv2.VideoCapture(str(out / "overlay.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == 2
     assert open_recording(out / "bag").topics.detections == "/detections"
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-# How long after its image a message may be recorded: a slow detector answers frames late.
+# How long after their image detections may be recorded: a slow detector answers frames late.
 WINDOW_NS = 3_000_000_000
-# How long before it: the left image may be the slower to arrive.
+# How long before or after the left image any other message of its moment may be recorded.
 LEAD_NS = 1_000_000_000
 # The window is cut short before it holds more. KITTI's colour pair fills this in 7 s.
 WINDOW_BYTES = 200_000_000
@@ -58,7 +58,8 @@ class Pairing:
         unmatched: by role, messages that belong to no left image.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, has_detector: bool = True) -> None:
+        self._has_detector = has_detector
         self.exact = self.guessed = 0
         self.unmatched: Counter[str] = Counter()
         self._lefts: deque[Entry] = deque()
@@ -71,7 +72,7 @@ class Pairing:
             (self._lefts if entry.role == "left" else self._others).append(entry)
             while self._lefts or self._others:
                 oldest = self._lefts[0] if self._lefts else self._others[0]
-                if entry.recorded_ns - oldest.recorded_ns <= WINDOW_NS and not self._is_full():
+                if self._may_wait(oldest, entry.recorded_ns - oldest.recorded_ns):
                     break
                 if self._lefts:
                     yield self._next_moment()
@@ -82,9 +83,14 @@ class Pairing:
         while self._others:
             self._discard(self._others[0])
 
-    def _is_full(self) -> bool:
+    def _may_wait(self, oldest: Entry, waited_ns: int) -> bool:
         held = [*self._lefts, *self._others]
-        return len(held) > WINDOW_MESSAGES or sum(entry.size for entry in held) > WINDOW_BYTES
+        if len(held) > WINDOW_MESSAGES or sum(entry.size for entry in held) > WINDOW_BYTES:
+            return False
+        if waited_ns <= LEAD_NS:
+            return True
+        answered = any(_same_stamp(entry, oldest) for entry in self._held("detections"))
+        return self._has_detector and not answered and waited_ns <= WINDOW_NS
 
     def _next_moment(self) -> Moment:
         left = self._lefts.popleft()

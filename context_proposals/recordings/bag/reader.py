@@ -71,7 +71,7 @@ class Bag:
         return self._storage.counts[self.topics.left]
 
     def __iter__(self) -> Iterator[Frame]:
-        pairing, stamps, alone = Pairing(), Counter[int](), 0
+        pairing, stamps, alone = Pairing(bool(self.topics.detections)), Counter[int](), 0
         # CameraInfo may come once, and later than the first images.
         early = {role: self._first(t) for t, role in self._roles.items() if role in LATCHED}
         filed = False

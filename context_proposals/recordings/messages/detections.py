@@ -12,6 +12,9 @@ from context_proposals.boxes import Boxes
 from context_proposals.class_list import ClassList, numeric_id
 from context_proposals.recordings.messages.stamps import stamp_ns
 
+_NETWORK_SIDE = 640  # YOLO's usual input.
+_ARRAYS_TO_SUSPECT = 20
+
 
 def to_boxes(message: Any, classes: ClassList) -> Boxes:
     """One row for each detection, from its best hypothesis. Without one: no name, a NaN score."""
@@ -73,6 +76,29 @@ def complaints(boxes: Boxes, size: tuple[int, int] | None) -> list[str]:
             "image size, such as the network's 640x640: scale them to the left image's pixels."
         )
     return found
+
+
+class Reach:
+    """Notices boxes in the network's pixels that happen to fit into a wider image.
+
+    No one frame shows that, and a still scene can mimic it, so it is only a suspicion.
+    """
+
+    def __init__(self) -> None:
+        self._arrays, self._right = 0, 0.0
+
+    def suspicion(self, boxes: Boxes, width: int) -> str:
+        """Count these boxes in. The text is empty unless all so far keep to the network's width."""
+        rights = boxes.xyxy[np.isfinite(boxes.xyxy[:, 2]), 2]
+        self._arrays += bool(len(rights))
+        self._right = float(rights.max(initial=self._right))
+        fills = _NETWORK_SIDE * 0.9 <= self._right <= _NETWORK_SIDE * 1.02
+        if not (fills and self._arrays >= _ARRAYS_TO_SUSPECT and width >= _NETWORK_SIDE * 1.25):
+            return ""
+        return (
+            f"No detection so far reaches past x = {_NETWORK_SIDE} in an image {width} wide: if "
+            "they are in the network's image size, scale them to the left image's pixels."
+        )
 
 
 def _in_other_pixels(xyxy: np.ndarray, height: int, width: int) -> bool:

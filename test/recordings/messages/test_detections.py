@@ -6,7 +6,7 @@ import pytest
 
 from context_proposals.boxes import Boxes
 from context_proposals.class_list import ClassList
-from context_proposals.recordings.messages.detections import complaints, rescored, to_boxes
+from context_proposals.recordings.messages.detections import Reach, complaints, rescored, to_boxes
 
 
 def array(*detections):
@@ -48,6 +48,15 @@ FAULTS = {
 def test_faults_are_named(box, score, name, cause):
     (text,) = complaints(Boxes([box], [score], [name]), (375, 1242))
     assert cause in text
+
+
+@pytest.mark.parametrize(("scale", "suspected"), [(1, False), (640 / 1242, True)])
+def test_letterboxed_boxes_that_fit_the_image_show_over_many_frames(scale, suspected):
+    reach = Reach()
+    for right in np.random.default_rng(0).uniform(50, 1242, (30, 3)):
+        corners = np.column_stack([right - 40, [150] * 3, right, [250] * 3]) * scale
+        text = reach.suspicion(Boxes(corners, [0.5] * 3, ["car"] * 3), 1242)
+    assert ("network's image size" in text) == suspected
 
 
 def test_odd_boxes_are_no_fault_of_the_set_up():
