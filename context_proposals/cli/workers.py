@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import logging
+import shutil
 import sys
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from logging.handlers import BufferingHandler
+from pathlib import Path
 
 from tqdm import tqdm
 
 from context_proposals.cli.job import Job
 from context_proposals.cli.main import explained
 from context_proposals.errors import InputError
+from context_proposals.recordings.staging import SCRATCH_PREFIX
 from context_proposals.threads import thread_count
 
 _CONNECT_SECONDS = 10
@@ -42,7 +45,12 @@ def on_cores(jobs: Sequence[Job], workers: int) -> list[Outcome]:
         for job in jobs
     ]
     calls = (delayed(_attempt)(job, row % workers) for row, job in enumerate(jobs))
-    return Parallel(workers, batch_size=1)(calls)
+    others = _scratch_folders(jobs)
+    try:
+        return Parallel(workers, batch_size=1)(calls)
+    finally:  # On Ctrl-C joblib kills its workers, which then cannot tidy up.
+        for folder in _scratch_folders(jobs) - others:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def on_cluster(jobs: Sequence[Job], scheduler: str) -> Iterator[Outcome]:
@@ -65,12 +73,17 @@ def on_cluster(jobs: Sequence[Job], scheduler: str) -> Iterator[Outcome]:
             yield future.result()
 
 
+def _scratch_folders(jobs: Sequence[Job]) -> set[Path]:
+    return {folder for job in jobs for folder in job.out.glob(f"{SCRATCH_PREFIX}*")}
+
+
 def _attempt(job: Job, bar_row: int = 0) -> Outcome:
     """One bad recording must not stop the others."""
     log, kept = logging.getLogger("context_proposals"), BufferingHandler(sys.maxsize)
     kept.setLevel(logging.WARNING)
     # A Dask worker runs tasks on threads, which would mix their logs. A job has its own threads.
     with _ONE_AT_A_TIME:
+        tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which a killed worker leaks.
         handlers, log.handlers = log.handlers, [kept]
         try:
             text, failed = job.run(bar_row), False

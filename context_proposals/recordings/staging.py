@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory
 
 from context_proposals.errors import InputError
 
+SCRATCH_PREFIX = ".partial-"
+
 
 def refuse_to_replace(path: Path) -> None:
     """An empty folder holds nothing to lose."""
@@ -20,7 +22,7 @@ def refuse_to_replace(path: Path) -> None:
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A hidden folder on the outputs' own file system, from which a rename is atomic."""
     parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=parent) as folder:
+    with TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=parent) as folder:
         yield Path(folder)
 
 

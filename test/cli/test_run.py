@@ -169,11 +169,13 @@ def test_bad_input_gets_one_line(folder, monkeypatch, capfd, name, content, word
     assert cause in line
 
 
-def test_an_interrupted_run_leaves_whole_files_only(folder, tmp_path):
+@pytest.mark.parametrize("more", [[], ["street", "--jobs", "2"]], ids=["alone", "in workers"])
+def test_an_interrupted_run_leaves_whole_files_only(folder, tmp_path, more):
     for i in range(500):
         (folder / f"image_2/c{i}.png").symlink_to("b.png")
-    out = tmp_path / "out"
-    words = ["-m", "context_proposals.cli.main", "run", folder, "--out", out, "--bag", "--video"]
+    words = ["-m", "context_proposals.cli.main", "run", folder, *more, "--bag", "--video"]
+    words += ["--out", tmp_path / "out"]
+    out = tmp_path / "out" / ("in" if more else "")
     with subprocess.Popen([sys.executable, *words], stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not (out / "labels/b.png").exists():
             time.sleep(0.01)
@@ -181,7 +183,7 @@ def test_an_interrupted_run_leaves_whole_files_only(folder, tmp_path):
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 130
     assert {path.name for path in out.iterdir()} == {*BOX_FOLDERS, "labels", "disparity"}
-    assert len({len(list((out / name).iterdir())) for name in (*BOX_FOLDERS, "labels")}) == 1
+    assert all(cv2.imread(str(path)) is not None for path in out.glob("*/*.png"))
 
 
 @pytest.fixture(params=["joblib", "dask"])
