@@ -111,31 +111,26 @@ def _fill_census(grey: Any, at: int, stride: int, shift: int, codes: np.ndarray)
 
 
 @_inline
-def _fill_costs(left: Any, right: Any, x: int, stride: int, lanes: int, costs: Any) -> None:
-    """The costs of the cell whose top left pixel is in column x."""
+def _fill_costs(
+    left: Any, right: Any, x: int, stride: int, lanes: int, costs: Any, sums: Any
+) -> None:
+    """The costs and first sums of the cell whose top left pixel is in column x."""
     for lane in range(0, lanes, LANES):
         cost = splat(0)
         for at in (x, x + 1, x + stride, x + stride + 1):
             cost = add(cost, differing_bits(splat(left[at]), load(right, at + lane)))
-        store(costs, x // 2 * lanes + lane, minimum(cost, splat(MAX_COST)))
+        cost = minimum(cost, splat(MAX_COST))
+        store(costs, x // 2 * lanes + lane, cost)
+        store(sums, x // 2 * lanes + lane, add(cost, cost))
 
 
 @_inline
 def _advance(
-    path: Any,
-    at: int,
-    floor: int,
-    jump: int,
-    costs: Any,
-    base: Any,
-    sums: Any,
-    cell: int,
-    lanes: int,
+    path: Any, at: int, floor: int, jump: int, costs: Any, sums: Any, cell: int, lanes: int
 ) -> int:
     """Extend `path[at:]`, whose minimum is `floor`, to a cell, and return its new minimum.
 
-    The cell's sums become `base` plus the path's penalties. They thus count the cell's own cost
-    once rather than once a path (Drory et al. 2014).
+    The cell's sums gain the path's penalties.
     """
     before = lowest = splat(255)
     current = load(path, at)
@@ -146,7 +141,7 @@ def _advance(
         penalty = minimum(subtract(reached, splat(floor)), splat(jump))
         extended = add(penalty, load(costs, cell + lane))
         store(path, at + lane, extended)
-        store(sums, cell + lane, add(penalty, load(base, cell + lane)))
+        store(sums, cell + lane, add(penalty, load(sums, cell + lane)))
         lowest = minimum(lowest, extended)
         before, current = current, after
     return least(lowest)
@@ -199,22 +194,20 @@ def _match_strip(
         room[-1], floor = 0, 0
         for column in range(columns):
             at, cell = origin + 2 * column, column * lanes
-            _fill_costs(left_codes, right_codes, 2 * column, span, lanes, costs)
-            jump = _jump_penalty(grey[at], grey[at + 2 * stride])
-            floors[column] = _advance(
-                upward, cell, floors[column], jump, costs, costs, sums, cell, lanes
-            )
+            _fill_costs(left_codes, right_codes, 2 * column, span, lanes, costs, sums)
+            jump = _jump_penalty(grey[at], grey[at + 2 * stride], True)
+            floors[column] = _advance(upward, cell, floors[column], jump, costs, sums, cell, lanes)
             if row < bottom:
-                jump = _jump_penalty(grey[at], grey[at - 2])
-                floor = _advance(across, 0, floor, jump, costs, sums, sums, cell, lanes)
+                jump = _jump_penalty(grey[at], grey[at - 2], False)
+                floor = _advance(across, 0, floor, jump, costs, sums, cell, lanes)
         if row >= bottom:
             continue
         room[-1], floor = 0, 0
         rivals[:] = 255
         for column in range(columns - 1, -1, -1):
             at, cell = origin + 2 * column, column * lanes
-            jump = _jump_penalty(grey[at], grey[at + 2])
-            floor = _advance(across, 0, floor, jump, costs, sums, sums, cell, lanes)
+            jump = _jump_penalty(grey[at], grey[at + 2], False)
+            floor = _advance(across, 0, floor, jump, costs, sums, cell, lanes)
             for lane in range(0, lanes, LANES):
                 known = load(pointer(rivals), 2 * column + lane)
                 store(pointer(rivals), 2 * column + lane, minimum(known, load(sums, cell + lane)))
@@ -226,9 +219,16 @@ def _match_strip(
             code = (
                 left_codes[x] | left_codes[x + 1] | left_codes[x + span] | left_codes[x + span + 1]
             )
-            value = _subpixel(first, lanes, sums[cell + first - 1], best, sums[cell + first + 1])
-            trusted = _is_match(code, first, last, best, rival, x + first - shift, left.shape[1])
-            found[SUPPORT_COLUMNS + column] = value if trusted else UNKNOWN
+            if _is_match(code, first, last, best, rival, x + first - shift, left.shape[1]):
+                at = cell + first
+                beside = at - lanes * (column > 0), at + lanes * (column < columns - 1)
+                raw = (
+                    costs[beside[0] - 1] + costs[at - 1] + costs[beside[1] - 1],
+                    costs[beside[0]] + costs[at] + costs[beside[1]],
+                    costs[beside[0] + 1] + costs[at + 1] + costs[beside[1] + 1],
+                )
+                around = sums[at - 1], best, sums[at + 1]
+                found[SUPPORT_COLUMNS + column] = _subpixel(first, lanes, around, raw)
 
 
 @kernel

@@ -49,13 +49,14 @@ class Depth:
         As in REP 118, floats are metres and uint16 is millimetres; 0, NaN and ±Inf are unknown.
         """
         image = np.asarray(image)
-        if image.ndim != 2 or not (image.dtype == np.uint16 or image.dtype.kind == "f"):
+        is_millimetres = image.dtype.type is np.uint16  # In either byte order.
+        if image.ndim != 2 or not (is_millimetres or image.dtype.kind == "f"):
             raise InputError(
                 f"The depth image is {image.dtype} of shape {image.shape}: pass (H, W) float "
                 "metres or uint16 millimetres."
             )
         check_size(image.shape[0], image.shape[1], "depth")
-        metres = image / np.float32(1000) if image.dtype == np.uint16 else image
+        metres = image / np.float32(1000) if is_millimetres else image
         return cls(camera.disparity(metres), camera)
 
     @cached_property

@@ -80,6 +80,11 @@ def describe(greys: Any, size: Any, span: int, shift: int, codes: Any) -> None:
 
 
 @_device
+def _cost(left_code: int, right_code: int) -> Any:
+    return min(int32(cuda.popc(uint32(left_code ^ right_code))), int32(MAX_COST))
+
+
+@_device
 def _warp_least(value: Any) -> Any:
     for distance in range(5):
         value = min(value, cuda.shfl_xor_sync(_WHOLE_WARP, value, 1 << distance))
@@ -126,9 +131,9 @@ def aggregate(lanes: int) -> Any:
         left, grey, previous_grey = codes[left_at], greys[grey_at], greys[grey_at]
         floor = int32(0)
         for step in range(steps):
-            jump = int32(_jump_penalty(grey, previous_grey))
+            jump = int32(_jump_penalty(grey, previous_grey, path == 2))
             for k in range(run):
-                costs[k] = min(int32(cuda.popc(uint32(left ^ right[k]))), int32(MAX_COST))
+                costs[k] = _cost(left, right[k])
             if step + 1 < steps:  # Fetch the next cell while this one is computed.
                 grey_at, left_at = (
                     uint32(int32(grey_at) + grey_step),
@@ -148,7 +153,7 @@ def aggregate(lanes: int) -> Any:
                 penalty = min(int32(reached - floor), jump)
                 before, state[k] = state[k], penalty + costs[k]
                 lowest = min(lowest, state[k])
-                costs[k] = state[k] if path == 2 else penalty
+                costs[k] = penalty if path == 0 else state[k]  # Two of the paths bring the cost.
             floor = _warp_least(lowest)
             if step >= run_up:
                 for k in range(run // 2):
@@ -169,6 +174,16 @@ def _summed(volumes: Any, at: int) -> Any:
 def _sum_at(volumes: Any, cell: int, lane: int, run: int) -> Any:
     at = (cell * (run // 2) + lane % run // 2) * WARP + lane // run
     return _summed(volumes, at) >> 8 * (lane & 1) & 255
+
+
+@_device
+def _costs_around(codes: Any, row_start: int, column: int, columns: int, lane: int) -> Any:
+    """One lane's costs in a cell and the two beside it."""
+    total = 0
+    for step in range(-1, 2):
+        at = row_start + 2 * min(max(column + step, 0), columns - 1)
+        total += _cost(codes[at], codes[len(codes) // 2 + at + lane])
+    return total
 
 
 @cache
@@ -207,9 +222,18 @@ def choose(lanes: int) -> Any:
             far = _LANE_MASK - (keys[2 * cell + 1] & _LANE_MASK)
             code = codes[row * span + x]
             if _is_match(code, near, far, best, rivals[x + near], x + near - shift, width):
-                before = _sum_at(volumes, cell, near - 1, run)
-                after = _sum_at(volumes, cell, min(near + 1, lanes - 1), run)
-                value = _subpixel(near, lanes, before, best, after)
+                after = min(near + 1, lanes - 1)
+                sums = (
+                    _sum_at(volumes, cell, near - 1, run),
+                    best,
+                    _sum_at(volumes, cell, after, run),
+                )
+                raw = (
+                    _costs_around(codes, row * span, column, columns, near - 1),
+                    _costs_around(codes, row * span, column, columns, near),
+                    _costs_around(codes, row * span, column, columns, after),
+                )
+                value = _subpixel(near, lanes, sums, raw)
             cells[_padded(row, column, columns)] = value
 
     return _kernel(pick)

@@ -2,10 +2,11 @@
 
 Costs are aggregated over cells of 2x2 pixels, but at every whole-pixel disparity and from the
 census of all four pixels. That is a quarter of the work for the same depth resolution.
+A cell's sum is twice its own cost plus the penalties of three paths, and fits in a byte.
 
 The functions are plain Python that is compiled for both the CPU and CUDA. They take flat
 arrays or pointers, in which `at` is a position and `stride` the length of a row. The constants
-were chosen by D1 on KITTI 2015.
+were chosen by D1 on KITTI 2015 and by the depth of distant people in KITTI's training frames.
 """
 
 from __future__ import annotations
@@ -20,12 +21,13 @@ from context_proposals.camera import StereoCamera
 
 CENSUS_RADIUS = 3
 # Of a cell's 32 census bits, about 16 differ by chance. Beyond this all matches are equally bad.
-MAX_COST = 14
+MAX_COST = 15
 STEP_PENALTY = 10  # Hirschmüller's P1, for a change of one pixel.
-JUMP_PENALTY = 50  # His P2. A cost and three paths' jumps must fit in a byte.
-EDGE_JUMP_PENALTY = 22  # P2 falls to this with the contrast between two cells.
+JUMP_PENALTY = 32  # His P2, along a row. Any higher and distant people melt into the background.
+EDGE_JUMP_PENALTY = 18  # P2 falls to this with the contrast between two cells.
 # How much better another cell may match the same right pixel before the left-right check fails.
-RIVAL_MARGIN = 2
+RIVAL_MARGIN = 5
+RAW_WEIGHT = 3
 
 # The vertical path runs upwards, from the near, well-textured ground. It starts afresh this many
 # cells below each strip, so that strips are independent.
@@ -83,20 +85,28 @@ def census(grey: Any, at: int, stride: int) -> Any:
     )
 
 
-def jump_penalty(grey: int, previous_grey: int) -> Any:
-    """P2 between two cells: depth edges tend to be image edges."""
-    return max(JUMP_PENALTY - abs(int32(grey) - int32(previous_grey)), EDGE_JUMP_PENALTY)
+def jump_penalty(grey: int, previous_grey: int, vertical: bool) -> Any:
+    """P2 between two cells. Depth edges tend to be image edges, and things stand upright."""
+    contrast = abs(int32(grey) - int32(previous_grey))
+    penalty = max(JUMP_PENALTY - (contrast >> 1), EDGE_JUMP_PENALTY)
+    return penalty + (penalty >> 1) if vertical else penalty
 
 
-def subpixel(lane: int, lanes: int, before: int, best: int, after: int) -> Any:
-    """A cell's value from the sums at its best lane and on either side, by a V-shaped fit."""
+def subpixel(lane: int, lanes: int, sums: tuple[int, ...], costs: tuple[int, ...]) -> Any:
+    """A cell's value, by a V-shaped fit to its best lane and the one on either side.
+
+    The sums alone lock onto whole pixels, because of P1. So the fit adds `costs`, the raw costs
+    of those three lanes in this cell and the two beside it.
+    """
     whole = (lanes - 1 - lane) * SUBPIXELS
-    if lane == lanes - 1:
-        return int16(whole)
-    # The first best lane has `before > best`. The numerator is not negative, so this rounds.
-    slope = int32(max(before, after)) - int32(best)
-    shift = (SUBPIXELS * (int32(after) - int32(before) + slope) + slope) / float32(2 * slope)
-    return int16(whole + int32(shift) - SUBPIXELS // 2)
+    before = int32(sums[0]) + RAW_WEIGHT * int32(costs[0])
+    best = int32(sums[1]) + RAW_WEIGHT * int32(costs[1])
+    after = int32(sums[2]) + RAW_WEIGHT * int32(costs[2])
+    slope = max(max(before, after) - best, 1)
+    # Counted from half a pixel lower, so that truncation rounds.
+    shift = float32(SUBPIXELS * (after - before + slope) + slope) / float32(2 * slope)
+    fraction = min(max(int32(shift), 0), SUBPIXELS) - SUBPIXELS // 2
+    return int16(whole + fraction if lane < lanes - 1 else whole)
 
 
 def is_match(

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
@@ -20,6 +20,7 @@ _BYTE = ir.IntType(8)
 _INDEX = ir.IntType(32)
 _MASK = ir.IntType(LANES)
 _VECTOR = ir.VectorType(_BYTE, LANES)
+_REDUCE = "vector.reduce" if binding.llvm_version_info >= (12,) else "experimental.vector.reduce"
 
 
 class _VectorType(types.Type):
@@ -55,6 +56,11 @@ def _address(builder: Any, start: Any, offset: Any) -> Any:
     return builder.bitcast(builder.gep(start, [offset]), _VECTOR.as_pointer())
 
 
+def _smaller(builder: Any, a: Any, b: Any) -> Any:
+    """Spelt out, as Ubuntu 22.04's LLVM has no `umin` intrinsics. It finds the instruction."""
+    return builder.select(builder.icmp_unsigned("<", a, b), a, b)
+
+
 def _lanewise(name: str) -> Any:
     def operation(_typing: Any, _a: Any, _b: Any) -> Any:
         return _emit(
@@ -65,9 +71,14 @@ def _lanewise(name: str) -> Any:
     return intrinsic(operation)
 
 
-minimum = _lanewise("umin")
 add = _lanewise("uadd.sat")  # Stops at 255.
 subtract = _lanewise("usub.sat")  # Stops at 0.
+
+
+@intrinsic
+def minimum(_typing: Any, _a: Any, _b: Any) -> Any:
+    """The smaller byte in each lane."""
+    return _emit(_vector(_vector, _vector), _smaller)
 
 
 @intrinsic
@@ -142,10 +153,8 @@ def next_lanes(_typing: Any, _current: Any, _after: Any) -> Any:
 @intrinsic
 def least(_typing: Any, _value: Any) -> Any:
     """The smallest lane."""
-    return _emit(
-        types.uint8(_vector),
-        lambda builder, a: _call(builder, f"llvm.vector.reduce.umin.v{LANES}i8", _BYTE, a),
-    )
+    name = f"llvm.{_REDUCE}.umin.v{LANES}i8"
+    return _emit(types.uint8(_vector), lambda builder, a: _call(builder, name, _BYTE, a))
 
 
 @intrinsic

@@ -1,0 +1,156 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+from numba.core import event
+from stereo_scenes import ground_disparity, layered_pair
+
+from context_proposals.boxes import Boxes
+from context_proposals.camera import StereoCamera
+from context_proposals.config import Settings
+from context_proposals.depth import Depth, StereoMatcher, locate
+from context_proposals.depth.matcher import search_range
+from context_proposals.errors import InputError
+from context_proposals.evaluation.disparity_error import d1
+from context_proposals.recordings.street import Street
+
+KITTI = StereoCamera(721.5, 721.5, 609.6, 172.9, 0.5327)
+
+
+@pytest.fixture
+def matcher():
+    return StereoMatcher(Settings(device="cpu"))
+
+
+@pytest.mark.parametrize("truth", [0, 5.25, 12.5, 40.75, 125])
+def test_disparity_is_finer_than_a_pixel(matcher, truth):
+    disparity = matcher.match(*layered_pair((64, 300), truth))[:, 130:]
+    assert np.isfinite(disparity).mean() > 0.97
+    assert np.nanmean(abs(disparity - truth)) < 0.15
+
+
+@pytest.mark.parametrize(
+    ("metres", "width", "height", "share"),
+    [(30, 0.5, 1.7, 0.8), (50, 0.5, 1.7, 0.33), (30, 0.35, 1.1, 0.33), (15, 0.17, 1.5, 0.33)],
+    ids=["person", "far person", "child", "pole"],
+)
+@pytest.mark.parametrize("corner", [(150, 10), (151, 11)])
+def test_small_things_keep_their_depth(matcher, metres, width, height, share, corner):
+    """The hardest case: they have the background's brightness and texture."""
+    x, y = corner
+    box = (x, y, x + round(KITTI.fx * width / metres), y + round(KITTI.fy * height / metres))
+    pair = layered_pair((100, 240), 3.0, [(*box, float(KITTI.disparity(metres)))], noise=3)
+    depth = KITTI.depth(matcher.match(*pair))[box[1] : box[3], box[0] : box[2]]
+    assert np.mean(abs(depth / metres - 1) < 0.05) > share
+
+
+def test_what_the_right_camera_cannot_see_is_unknown(matcher):
+    disparity = matcher.match(*layered_pair((80, 300), 20, [(180, 0, 260, 80, 50)]))
+    assert np.isnan(disparity[:, 154:176]).mean() > 0.9
+    assert np.isnan(disparity[:, :16]).mean() > 0.9
+
+
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_a_blank_image_has_no_depth(matcher, level):
+    blank = np.full((60, 200, 3), level, np.uint8)
+    assert np.isnan(matcher.match(blank, blank)).all()
+
+
+@pytest.mark.parametrize("offset", [-30.4, 150.2])
+def test_principal_points_may_differ(matcher, offset):
+    camera = StereoCamera(700, 700, 200, 30, 0.5, offset)
+    depth = matcher.measure(*layered_pair((60, 400), offset + 17.5), camera)
+    assert np.nanmedian(depth.points[..., 2]) == pytest.approx(20, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("width", "camera", "min_depth", "expected"),
+    [
+        (1242, KITTI, 0, (0, 128)),
+        (1242, None, 0, (0, 128)),
+        (640, None, 0, (0, 128)),
+        (1987, StereoCamera(1154, 1154, 975, 277, 0.5327), 0, (0, 192)),
+        (3840, None, 0, (0, 384)),
+        (1242, KITTI, 1.6, (0, 256)),
+        (1242, KITTI, 10, (0, 64)),
+        (100, KITTI, 0.01, (0, 128)),
+        (1242, StereoCamera(700, 700, 600, 170, 0.5, -3.2), 0, (-4, 128)),
+    ],
+)
+def test_the_range_follows_the_camera(width, camera, min_depth, expected):
+    assert search_range(width, camera, min_depth) == expected
+
+
+def test_a_surface_at_min_depth_is_measured():
+    matcher = StereoMatcher(Settings(device="cpu", min_depth=2.0))
+    depth = matcher.measure(*layered_pair((60, 500), float(KITTI.disparity(2.0))), KITTI)
+    assert np.nanmedian(depth.points[..., 2]) == pytest.approx(2.0, rel=0.01)
+
+
+def test_impossible_ranges_name_their_cause():
+    with pytest.raises(InputError, match=r"min_depth.*0\.38 or more"):
+        search_range(1242, KITTI, 0.1)
+    assert search_range(1242, KITTI, 0.38).lanes == 1024
+    with pytest.raises(InputError, match="principal points"):
+        search_range(640, StereoCamera(700, 700, 300, 170, 0.5, 900), 0)
+
+
+def test_callers_on_many_threads_get_their_own_results(matcher):
+    pairs = [layered_pair((90, 200), 4 + seed, seed=seed) for seed in range(6)]
+    expected = [matcher.match(*pair).copy() for pair in pairs]
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda pair: matcher.match(*pair), pairs * 5))
+    np.testing.assert_array_equal(found, expected * 5)
+
+
+def test_nothing_compiles_after_warm_up(matcher):
+    matcher.warm_up()
+    left, right = layered_pair((61, 333, 3), 7)
+    frozen = np.frombuffer(left.tobytes(), np.uint8).reshape(left.shape)
+    camera = StereoCamera(2000, 2000, 160, 0, 1, -5)
+    floor, _ = ground_disparity((61, 333), camera, 1)
+    with event.install_recorder("numba:compiler_lock") as compilations:
+        for image in (frozen, np.asfortranarray(left), left[..., ::-1], left[..., 0]):
+            assert matcher.measure(image, right, camera).points.shape == (61, 333, 3)
+        for disparity in (
+            floor,
+            np.asfortranarray(floor, float),
+            np.broadcast_to(floor, floor.shape),
+        ):
+            depth = Depth(disparity, camera)
+            assert depth.points is not None
+            assert depth.ground is not None
+            locate(depth, Boxes(np.ones((4, 3)).T, [1] * 3, ["car"] * 3))
+    assert not compilations.buffer
+
+
+def test_the_rendered_street(matcher):
+    street = Street(frames=1)
+    frame, truth = street[0], street.truth(0)
+    depth = matcher.measure(frame.left, frame.right, frame.camera)
+    error = abs(depth.disparity - truth.disparity)
+    assert np.isfinite(error).sum() > 0.8 * np.isfinite(truth.disparity).sum()
+    assert np.nanmedian(error) < 0.3
+    assert depth.ground.height == pytest.approx(1.65, abs=0.03)
+    np.testing.assert_allclose(depth.ground.normal, [0, -1, 0], atol=0.01)
+    centres, _ = locate(depth, frame.detections)
+    real = ~truth.planted
+    np.testing.assert_allclose(centres[real, 2], truth.centres[real, 2], rtol=0.06)
+    np.testing.assert_allclose(centres[real, :2], truth.centres[real, :2], atol=0.4)
+
+
+def test_fewer_errors_than_opencv_on_kitti(matcher, data):
+    peer = cv2.StereoSGBM_create(
+        0, 128, 5, P1=200, P2=800, uniquenessRatio=10, mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY
+    )
+    folder, ours, theirs = data / "kitti_stereo/val", [], []
+    for path in sorted((folder / "image_2").iterdir()):
+        pair = [cv2.imread(str(folder / side / path.name)) for side in ("image_2", "image_3")]
+        truth = cv2.imread(str(folder / "disp_noc_0" / f"{path.stem}.png"), cv2.IMREAD_UNCHANGED)
+        truth = np.where(truth > 0, truth / 256, np.nan)
+        greys = [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in pair]
+        found = peer.compute(*(np.pad(grey, [(0, 0), (128, 0)], "edge") for grey in greys))[:, 128:]
+        ours.append((matcher.match(*pair), truth))
+        theirs.append((np.where(found >= 0, found / 16, np.nan), truth))
+    assert d1(ours) <= 0.7 * d1(theirs)
