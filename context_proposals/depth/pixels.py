@@ -15,9 +15,11 @@ from dataclasses import astuple
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import float32, int16, int32, uint8
+from numpy import float32, int16, uint8
 
 from context_proposals.camera import StereoCamera
+
+int32: Any = np.int32  # NumPy's stubs lose the type in `min` and `max`.
 
 CENSUS_RADIUS = 3
 # Of a cell's 32 census bits, about 16 differ by chance. Beyond this all matches are equally bad.
