@@ -76,10 +76,14 @@ def unpacked(data: bytes) -> dict[str, np.ndarray]:
     return dict(np.load(io.BytesIO(data), allow_pickle=False))
 
 
-def write_model(path: Path, files: Mapping[str, bytes], card: Mapping[str, Any]) -> None:
-    """Write a new model folder, whole or not at all."""
+def refuse_existing(path: Path) -> None:
     if path.exists():
         raise InputError(f"{path} exists: name a new folder for the model.")
+
+
+def write_model(path: Path, files: Mapping[str, bytes], card: Mapping[str, Any]) -> None:
+    """Write a new model folder, whole or not at all."""
+    refuse_existing(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     checksums = {name: hashlib.sha256(data).hexdigest() for name, data in sorted(files.items())}
     manifest = json.dumps({"format": FORMAT, "card": card, "files": checksums}, indent=2) + "\n"

@@ -1,4 +1,4 @@
-"""Context confidence maps (Perko and Leonardis): where each class is likely, from its surroundings."""
+"""Context confidence maps (Perko and Leonardis): where each class fits its surroundings."""
 
 from context_proposals.context.confidence import Context, context_at, full_size
 

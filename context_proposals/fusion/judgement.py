@@ -53,7 +53,7 @@ class Verdict(NamedTuple):
 def judgeable(
     detections: Boxes, size: tuple[int, int]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows that can be judged in an image of `size`, their boxes inside it, and their groups."""
+    """The rows that can be judged in an image of `size`, their boxes inside it, their groups."""
     detections = detections[:MAX_DETECTIONS]
     groups = np.array([_GROUP_OF.get(str(n).strip().lower(), -1) for n in detections.names], int)
     # Made zero, a box with NaN or a wild corner has no area and drops out below.

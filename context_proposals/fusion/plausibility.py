@@ -16,16 +16,18 @@ from context_proposals.depth import Depth
 REASONS = np.array(["", "wrong size", "out of place", "flat"], object)
 PLAUSIBLE, WRONG_SIZE, OUT_OF_PLACE, FLAT = range(4)
 
-# Metres, for (vehicles, people). KITTI's tallest truck is 4.2 m and its tallest person 2.1 m; the
+# Metres, for (vehicles, people). Lorries are about 4 m tall, and KITTI's people up to 2.1 m; the
 # rest allows for loose boxes. The least is a roof, or a head, that shows above something else.
-MOST_HEIGHT, LEAST_HEIGHT = (5.5, 3.4), (0.25, 0.15)
+MOST_HEIGHT, LEAST_HEIGHT = (4.5, 3.4), (0.25, 0.15)
 # A box may end this high where something hides the rest, and the road may rise by this slope.
 MOST_CLEARANCE, MOST_SLOPE = 2.0, 0.08
-# A body stands out from whatever is around it by at least this many metres.
-LEAST_RELIEF = (0.8, 0.25)
+# Metres by which a body stands out even from a wall that it touches: a car's width, a stride.
+LEAST_RELIEF = (1.5, 0.35)
+# A box is flat with less than this share of that relief.
+FLAT_SHARE = 0.75
 # Pixels of disparity: the matcher's worst usual error, and the roughness that it gives a plane.
-NOISE, ROUGHNESS = 1.0, 0.6
-# A camera outside these heights, in metres, has a wrong baseline or has taken a wall for the ground.
+NOISE, ROUGHNESS = 0.6, 0.65
+# Outside these camera heights, in metres, the baseline is wrong or the ground is not the ground.
 CAMERA_HEIGHTS = (0.15, 4.5)
 GRID = 14  # Samples along each side of a box.
 LEAST_KNOWN = 0.6  # The share of them that must have a disparity.
@@ -58,8 +60,7 @@ def implausibilities(depth: Depth | None, xyxy: np.ndarray, groups: np.ndarray) 
 
     least_parallax = np.maximum(least_parallax, 1e-3)
     relief = least_parallax - reach / (reach / least_parallax + np.take(LEAST_RELIEF, groups))
-    flat = roughness < np.minimum(relief - ROUGHNESS / 2, 1.5 * ROUGHNESS + relief / 10)
-    flat &= relief > ROUGHNESS
+    flat = (relief > ROUGHNESS) & (roughness < np.minimum(FLAT_SHARE * relief, 1.5 * ROUGHNESS))
     return np.select([floating, too_large | too_small, flat], [OUT_OF_PLACE, WRONG_SIZE, FLAT], 0)
 
 
@@ -69,7 +70,8 @@ def _measure(disparity: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
     measures = np.full((len(xyxy), 3), np.nan)
     samples = np.empty((3, GRID * GRID))
     for n in range(len(xyxy)):
-        count = _sample(disparity, xyxy[n], 0.15, 0.1, 0.9, samples)
+        # Its upper part, as other things more often hide the lower.
+        count = _sample(disparity, xyxy[n], 0.15, 0.1, 0.62, samples)
         if count >= LEAST_KNOWN * GRID * GRID:
             ordered = np.sort(samples[2, :count])
             measures[n, 0], measures[n, 1] = ordered[count - 1 - count // 20], ordered[count // 10]

@@ -54,11 +54,11 @@ def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True
     likely = scores >= LEAST_OBJECT_SCORE
     xyxy, features = xyxy[likely], found.features[likely]
     parts = []
-    for index, name in enumerate(OBJECTS):
+    for index in range(len(ranking.detectors)):
         scores = ranking.class_scores(features, index)
         rows, kept = suppress(xyxy, scores, MOST_OBJECTS_A_CLASS, OBJECT_OVERLAPS)
         rows, kept = rows[kept >= LEAST_OBJECT_SCORE], kept[kept >= LEAST_OBJECT_SCORE]
-        parts.append(Boxes(xyxy[rows], kept, [name.capitalize()] * len(rows)))
+        parts.append(Boxes(xyxy[rows], kept, [OBJECTS[index].capitalize()] * len(rows)))
     objects = Boxes.concatenate(parts).best_first()
     return Proposed(proposals, Boxes(objects.xyxy, objects.scores, objects.names))
 

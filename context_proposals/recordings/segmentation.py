@@ -39,6 +39,10 @@ def _read(path: Path, flags: int) -> np.ndarray:
     return image
 
 
+def has_pixel_labels(path: Path) -> bool:
+    return (path / "semantic").is_dir() or (path / "labels").is_dir()
+
+
 class SegmentationFolder:
     """A sequence of (name, BGR image, uint8 label ids with `IGNORED` where there is none).
 

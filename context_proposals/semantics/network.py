@@ -11,6 +11,7 @@ import onnxruntime
 from context_proposals.classes import LABELS
 from context_proposals.compiled import depends_on, kernel, read_only
 from context_proposals.config import Settings
+from context_proposals.errors import InputError
 from context_proposals.images import checked_image
 from context_proposals.model_folder import ModelFolder
 from context_proposals.semantics import layout
@@ -27,7 +28,7 @@ _EXPONENTIALS = np.exp(-np.arange(256) * BYTES["labels"][0]).astype(np.float32)
 
 
 def network_input(image: np.ndarray, pixels: int) -> np.ndarray:
-    """A checked image as (H, W, 3) BGR of about `pixels` pixels, in sides that the network takes."""
+    """A checked image as (H, W, 3) BGR of about `pixels` pixels, as the network takes it."""
     zoom = min(math.sqrt(pixels / (image.shape[0] * image.shape[1])), MOST_ZOOM)
     size = [
         max(round(side * zoom / INPUT_MULTIPLE), 1) * INPUT_MULTIPLE for side in image.shape[:2]
@@ -49,9 +50,15 @@ class Semantics:
         options.intra_op_num_threads = self._threads
         # Its threads spin between layers, but not after the last, when our kernels need the cores.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(
-            ModelFolder(self.settings.model).read(INT8_FILE), options, ["CPUExecutionProvider"]
-        )
+        folder = ModelFolder(self.settings.model)
+        model = folder.read(INT8_FILE)
+        try:
+            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors have no common base of their own.
+            raise InputError(
+                f"ONNX Runtime cannot load {folder.path / INT8_FILE} "
+                f"({' '.join(str(error).split())}): upgrade it, or train the model again."
+            ) from None
 
     def infer(self, left: np.ndarray) -> Scene:
         """From a uint8 BGR or grey image."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +13,7 @@ import numpy as np
 from context_proposals.boxes import Boxes, iou
 from context_proposals.errors import InputError
 from context_proposals.recordings.kitti import DetectionFolder, ObjectFolder, read_image
-from context_proposals.recordings.segmentation import IGNORED, SegmentationFolder
+from context_proposals.recordings.segmentation import IGNORED, SegmentationFolder, has_pixel_labels
 from context_proposals.semantics.layout import DENSE_CLASSES
 from context_proposals.textfiles import read_text
 
@@ -157,6 +156,7 @@ class Corpus:
         frames = [f for p in folders if (p / "label_2").is_dir() for f in boxed_frames(p)]
         if not frames:
             raise InputError(f"{root} has no NAME/train/label_2: add a KITTI object folder there.")
+        self.root = root
         self.held_out_drives = choose_held_out(frames)
         self.held_out = [frame for frame in frames if frame.drive in self.held_out_drives]
         self.boxed = [frame for frame in frames if frame.drive not in self.held_out_drives]
@@ -164,17 +164,13 @@ class Corpus:
         # Each folder is drawn from equally, and the few frames with road markings twice as often.
         weights: list[float] = []
         for path in folders:
-            if (path / "semantic").is_dir() or (path / "labels").is_dir():
+            if has_pixel_labels(path):
                 folder = SegmentationFolder(path)
                 for index, drive in enumerate(drives_of(path, folder.names)):
                     if drive not in self.held_out_drives:
                         self.painted.append(PaintedFrame(folder, index))
                         weights.append((1 + folder.shows_markings(index)) / len(folder))
         self._painted_chances = np.array(weights) / sum(weights)
-
-    def __iter__(self) -> Iterator[Example]:
-        yield from (frame.example() for frame in self.painted)
-        yield from (frame.example() for frame in self.boxed)
 
     def draw(self, rng: np.random.Generator) -> Example:
         if self.painted and rng.random() > BOXED_SHARE:

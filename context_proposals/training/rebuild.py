@@ -2,24 +2,38 @@
 
 from __future__ import annotations
 
+import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from context_proposals.classes import OBJECTS
 from context_proposals.config import Settings
 from context_proposals.context.confidence import context_file
 from context_proposals.context.sampling import MAP_OF_LABEL
+from context_proposals.errors import InputError
 from context_proposals.fusion.weighing import FUSION_FILE
-from context_proposals.model_folder import packed, unpacked, write_model
+from context_proposals.model_folder import (
+    ModelFolder,
+    packed,
+    refuse_existing,
+    unpacked,
+    write_model,
+)
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.ranking import ranking_file
 from context_proposals.semantics import Semantics
+from context_proposals.semantics.network import HALF_FILE, INT8_FILE
+from context_proposals.training.card import model_card
 from context_proposals.training.context import fit_context, survey
 from context_proposals.training.corpus import Corpus
 from context_proposals.training.fusion import collect_trials, fit_familiarity, fit_weighing
+from context_proposals.training.plan import Plan
 from context_proposals.training.proposals import RECIPES, collect_samples, fit_ranking
 from context_proposals.training.views import views
 
@@ -73,3 +87,77 @@ def train_fusion(corpus: Corpus, parts: Parts, seed: int) -> None:
             trials, gists = collect_trials(views(corpus.held_out, settings, "fusion"), forest, seed)
         arrays = fit_weighing(trials)._asdict() | fit_familiarity(gists)._asdict()
         parts.add(FUSION_FILE, packed(arrays))
+
+
+def add_context(corpus: Corpus, parts: Parts, names: list[str], seed: int) -> None:
+    """Learn the context of more classes, or anew, beside those that the parts have."""
+    with parts.loaded() as settings:
+        surveyed = survey([*corpus.boxed, *corpus.held_out], Semantics(settings), [*MAP_OF_LABEL])
+    for kind in MAP_OF_LABEL:
+        old, new = (
+            unpacked(parts.files()[context_file(kind)]),
+            fit_context(surveyed, kind, names, seed),
+        )
+        stay = ~np.isin(old["names"], names)
+        parts.add(
+            context_file(kind), packed({k: np.concatenate([old[k][stay], new[k]]) for k in new})
+        )
+
+
+def train_network(corpus: Corpus, parts: Parts, plan: Plan, start: ModelFolder | None) -> None:
+    if INT8_FILE in parts:
+        return
+    if start and not plan.steps:
+        files = {name: start.read(name) for name in (HALF_FILE, INT8_FILE)}
+    else:
+        try:
+            from context_proposals.training.network.recipe import trained_network
+
+            half = start.read(HALF_FILE) if start else None
+            files = trained_network(corpus, plan, half, parts.folder.parent)
+        except ModuleNotFoundError as error:
+            raise InputError(
+                f"Training the network needs {error.name}: pip install '.[train]' in the clone."
+            ) from None
+    for name in (HALF_FILE, INT8_FILE):
+        parts.add(name, files[name])
+
+
+def train(root: Path, out: Path, work: Path, plan: Plan) -> dict[str, Any]:
+    """Write a model folder from the `train` folders below `root`, and return its card."""
+    refuse_existing(out)
+    start = (
+        None
+        if plan.start == "imagenet"
+        else ModelFolder("" if plan.start == "shipped" else plan.start)
+    )
+    if not start and (plan.context or not plan.steps):
+        raise InputError("There is no network to keep: add --start shipped, or a model folder.")
+    corpus, parts = Corpus(root), Parts(work / "parts")
+    _claim(work, {"data": str(root.resolve()), **asdict(plan)})
+    if start and plan.context:
+        for name in start.names:
+            parts.add(name, start.read(name))
+        names = sorted({name.strip().lower() for name in plan.context.split(",")} - {""})
+        add_context(corpus, parts, names, plan.seed)
+    else:
+        train_network(corpus, parts, plan, start)
+        train_context(corpus, parts, plan.seed)
+        for kind in RECIPES if plan.paper else ["network"]:
+            train_ranking(corpus, parts, kind, plan.seed)
+        train_fusion(corpus, parts, plan.seed)
+    with parts.loaded() as settings:
+        card = model_card(corpus, plan, start, settings)
+    write_model(out, parts.files(), card)
+    return card
+
+
+def _claim(work: Path, run: dict[str, Any]) -> None:
+    """Refuse to go on from the checkpoints of a different run."""
+    file = work / "plan.json"
+    if file.exists() and json.loads(file.read_text()) != run:
+        raise InputError(
+            f"{work} belongs to a run with other options: remove it, or change --work."
+        )
+    work.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps(run))

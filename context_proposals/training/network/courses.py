@@ -46,7 +46,7 @@ def _half_precision() -> torch.autocast:
 
 
 def _pixels(batch: dict[str, Tensor]) -> Tensor:
-    return batch["image"].movedim(3, 1).float()
+    return batch["image"].movedim(3, 1).contiguous().float()
 
 
 def _degraded(batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
@@ -68,11 +68,12 @@ def train_teacher(corpus: Corpus, course: Course, work: Path, seed: int) -> Teac
     return teacher.requires_grad_(False)
 
 
-def collect_sprites(corpus: Corpus, model: nn.Module) -> list[Sprite]:
-    """The corpus's people, outlined by the model where they only have a box."""
+def collect_sprites(corpus: Corpus, model: Teacher | None) -> list[Sprite]:
+    """The corpus's people, outlined by the model, if any, where they only have a box."""
 
     @torch.no_grad()
     def label(image: np.ndarray) -> np.ndarray:
+        assert model
         pixels = normalised(_pixels({"image": torch.from_numpy(image[None]).to(DEVICE)}))
         # Enlarged, for finer outlines.
         size = [round(side * 1.5 / INPUT_MULTIPLE) * INPUT_MULTIPLE for side in image.shape[:2]]
@@ -81,7 +82,8 @@ def collect_sprites(corpus: Corpus, model: nn.Module) -> list[Sprite]:
         logits = functional.interpolate(logits.float(), image.shape[:2], mode="bilinear")
         return logits[0].argmax(0).byte().cpu().numpy()
 
-    sprites = (sprite for example in corpus for sprite in cut_sprites(example, label))
+    frames = [*corpus.painted, *corpus.boxed] if model else corpus.painted
+    sprites = (sprite for frame in frames for sprite in cut_sprites(frame.example(), label))
     return list(itertools.islice(sprites, MOST_SPRITES))
 
 
@@ -108,7 +110,7 @@ def imagenet_network(corpus: Corpus, course: Course, work: Path, seed: int) -> N
 def train_network(
     network: Network, teacher: Teacher | None, crops: Crops, course: Course, work: Path
 ) -> None:
-    """Fit the network to the labels and, on degraded crops, to what the teacher sees in clean ones."""
+    """Fit the network, on degraded crops, to the labels and the teacher's view of clean ones."""
     torch.manual_seed(crops.seed)
     projection = nn.Conv2d(Network.DEEP, Teacher.DEEP, 1)
     module = _placed(nn.ModuleDict({"network": network, "projection": projection}))

@@ -61,7 +61,7 @@ def descend(
     course: Course,
     work: Path,
 ) -> None:
-    """Minimise the sum of `losses(batch)`, going on from the checkpoint in `work` if there is one."""
+    """Minimise the sum of `losses(batch)`, going on from any checkpoint in `work`."""
     optimiser = _optimiser(module.train(), course.rates)
     checkpoint, step = work / f"{course.name}.pt", 0
     if checkpoint.exists():

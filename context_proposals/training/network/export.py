@@ -95,14 +95,14 @@ def _expose_bytes(graph: onnx.GraphProto) -> None:
     del graph.value_info[:]
 
 
-def export_int8(network: Network, images: Iterable[Tensor], path: Path) -> None:
+def export_int8(network: Network, images: Iterable[Tensor]) -> bytes:
     """Quantise a network on the CPU, with ranges from normalised (1, 3, H, W) images."""
     fixed = {
         name: [{"scale": np.array(step, np.float32), "zero_point": np.array(zero, np.uint8)}]
         for name, (step, zero) in BYTES.items()
     }
     with tempfile.TemporaryDirectory() as folder:
-        floats = Path(folder) / "floats.onnx"
+        floats, path = Path(folder) / "floats.onnx", Path(folder) / "int8.onnx"
         onnx.save(_traced(_Floats(network), torch.zeros(1, 3 * STRIDE, 64, 16), 2), floats)
         quantization.quant_pre_process(floats, floats, True, skip_symbolic_shape=True)
         quantization.quantize_static(
@@ -116,14 +116,14 @@ def export_int8(network: Network, images: Iterable[Tensor], path: Path) -> None:
             activation_type=quantization.QuantType.QUInt8,
             extra_options={"TensorQuantOverrides": fixed, "CalibMovingAverage": True},
         )
-    model = onnx.load(path)
+        model = onnx.load(path)
     _expose_bytes(model.graph)
     model.ir_version = IR_VERSION
-    onnx.save(model, path)
+    return model.SerializeToString()
 
 
-def export_half(network: Network, path: Path) -> None:
+def export_half(network: Network) -> bytes:
     model = _traced(_Bytes(network), torch.zeros(1, 64, 16, 3 * STRIDE, dtype=torch.uint8), 1)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "the float32 number .* will be truncated")
-        onnx.save(convert_float_to_float16(model), path)
+        return convert_float_to_float16(model).SerializeToString()

@@ -8,6 +8,8 @@ from torch.nn import functional
 
 from context_proposals.semantics.layout import PIXEL_CENTRE, PIXEL_SPREAD, STRIDE
 
+BLIND_SHARE = 0.07
+
 
 def normalised(images: Tensor) -> Tensor:
     """(N, 3, H, W) values from 0 to 255 as the network's input."""
@@ -43,12 +45,20 @@ def relight(images: Tensor) -> Tensor:
 
 
 def blind(images: Tensor) -> tuple[Tensor, Tensor]:
-    """Cover, blacken, blind or smear a part of a few images, or all of them.
+    """Cover, blacken, blind or smear a part of a few images, or all of them, in place.
 
     Returns the images, and (N, H / STRIDE, W / STRIDE) bool: where nothing can be seen.
     """
+    count = int((torch.rand(len(images)) < BLIND_SHARE).sum())
+    unseen = torch.zeros_like(images[:, 0, ::STRIDE, ::STRIDE], dtype=torch.bool)
+    if count:
+        images[:count], unseen[:count] = _covered(images[:count])
+    return images, unseen
+
+
+def _covered(images: Tensor) -> tuple[Tensor, Tensor]:
     field = _smooth(torch.randn_like(images[:, :1, :3, :4]), images) + _draw(images, -1, 2)
-    cover = (field * _draw(images, 1, 4).exp()).clamp(0, 1) * _draw(images, 1, 1, 0.07)
+    cover = (field * _draw(images, 1, 4).exp()).clamp(0, 1)
     smear = _smooth(functional.avg_pool2d(images, 32), images)
     shade = _draw(images, -120, 375).clamp(0, 255) + _draw(images, -50, 50, 0.4, 3)
     veil = torch.lerp(shade.expand_as(smear), smear, _draw(images, 0.3, 1, 0.4))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import Dinov2Model
 
 from context_proposals.classes import LABELS
 from context_proposals.semantics.layout import BOX, DENSE_CHANNELS
@@ -38,6 +37,8 @@ class Teacher(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
+        from transformers import Dinov2Model  # Training without a teacher does not need it.
+
         self.dino = Dinov2Model.from_pretrained(DINO, dtype=torch.float32)
         self.dino.embeddings.requires_grad_(False)
         self.front = ResNetFront(stage(64, 256, 1, 3, True)).requires_grad_(False)

@@ -1,0 +1,60 @@
+"""A model's card: its data, its terms and its scores."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from context_proposals import semantics
+from context_proposals.config import Settings
+from context_proposals.evaluation.label_overlap import mean_iou
+from context_proposals.evaluation.recall import recall
+from context_proposals.model_folder import ModelFolder
+from context_proposals.proposals import Proposer
+from context_proposals.recordings.segmentation import SegmentationFolder, has_pixel_labels
+from context_proposals.training.corpus import Corpus, boxed_frames
+from context_proposals.training.plan import Plan
+from context_proposals.training.views import PLAIN, views
+
+OWN_TERMS = (
+    "Those of the training data. KITTI (Geiger, Lenz, Stiller and Urtasun; semantics by Alhaija et "
+    "al.) and CamVid (Brostow, Fauqueur and Cipolla) are for non-commercial use only, and so are "
+    "weights trained on them. Training began from weights fitted on ImageNet."
+)
+
+
+def _scores(root: Path, settings: Settings) -> dict[str, float]:
+    """Percentages on each `val` folder."""
+    scores = {}
+    proposer, network = Proposer(settings), semantics.Semantics(settings)
+    for path in sorted(root.glob("*/val")):
+        name = f"{path.parent.name}/val"
+        if (path / "label_2").is_dir():
+            seen = views(boxed_frames(path), settings, f"scoring {name}", PLAIN)
+            boxes, labels = zip(
+                *((proposer.rank(v.evidence, 100), v.labels) for v in seen), strict=True
+            )
+            scores[f"{name}: recall at 100 proposals, IoU 0.5"] = recall(boxes, labels)
+        if has_pixel_labels(path):
+            scores[f"{name}: mIoU"] = mean_iou(
+                (semantics.labels(network.infer(image)), truth)
+                for _, image, truth in SegmentationFolder(path)
+            )
+    return {name: round(score, 1) for name, score in scores.items()}
+
+
+def model_card(
+    corpus: Corpus, plan: Plan, start: ModelFolder | None, settings: Settings
+) -> dict[str, Any]:
+    folders = [frame.folder.path for frame in (*corpus.boxed, *corpus.held_out)]
+    folders += [frame.folder.path for frame in corpus.painted]
+    card = {
+        "data": {f"{path.parent.name}/train": count for path, count in Counter(folders).items()},
+        "drives kept from the network": sorted(corpus.held_out_drives),
+        "terms": "Those of the training data, and of the model below." if start else OWN_TERMS,
+        "scores": _scores(corpus.root, settings) or "There was no val folder to score on.",
+        "plan": {**asdict(plan), "start": Path(plan.start).name},
+    }
+    return {**card, "derived from": start.card} if start else card

@@ -1,0 +1,28 @@
+"""What one run of training does. The defaults are those of the shipped model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from context_proposals.config import setting, validate
+
+
+@dataclass(frozen=True)
+class Plan:
+    start: str = setting("imagenet", "imagenet, shipped, or a model folder to go on from.")
+    steps: int = setting(
+        14_000, "Steps of the network's training; 0 keeps the start's.", limits=(0, 10_000_000)
+    )
+    teacher_steps: int = setting(
+        4_000, "Steps of the teacher's training; 0 does without one.", limits=(0, 10_000_000)
+    )
+    batch: int = setting(32, "Crops a step.", limits=(2, 1024))
+    seed: int = setting(0, "Seeds every random choice.", limits=(0, 2**31 - 3))
+    paper: bool = setting(True, "Also fit the forests that paper.yaml needs.")
+    context: str = setting(
+        "",
+        "Only add context maps to the start, for these labelled classes: a,b,c. Needs no PyTorch.",
+    )
+
+    def __post_init__(self) -> None:
+        validate(self)

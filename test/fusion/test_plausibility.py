@@ -1,0 +1,65 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from stereo_scenes import ground_disparity
+
+from context_proposals import StereoCamera
+from context_proposals.depth import Depth
+from context_proposals.fusion.cues import PERSON, VEHICLE
+from context_proposals.fusion.plausibility import REASONS, implausibilities
+
+SIZE = (480, 960)
+CAMERAS = {
+    "car": (StereoCamera(720, 720, 480, 240, 0.54), 1.65),
+    "small robot": (StereoCamera(500, 500, 470, 260, 0.3, disparity_offset=6), 0.6),
+}
+
+
+def staged(camera, height, distance, bottom, size, gap=10.0):
+    """Something of (width, height) metres whose foot is `bottom` up, `gap` before a wall."""
+    ground = ground_disparity(SIZE, replace(camera, disparity_offset=0), height)[0]
+    disparity = np.fmax(ground + camera.disparity_offset, camera.disparity(distance + gap))
+    corners = np.array([-size[0] / 2, height - bottom - size[1], size[0] / 2, height - bottom])
+    box = corners * camera.fx / distance + (camera.cx, camera.cy) * 2
+    left, top, right, foot = np.clip(box, 0, SIZE[::-1] * 2).astype(int)
+    disparity[top:foot, left:right] = camera.disparity(distance)
+    disparity += np.random.default_rng(0).normal(0, 0.1, SIZE)
+    return Depth(disparity, camera), np.array([[left, top, right, foot]], float)
+
+
+@pytest.mark.parametrize("rig", CAMERAS)
+@pytest.mark.parametrize(
+    ("group", "distance", "bottom", "size", "gap", "reason"),
+    [
+        pytest.param(PERSON, 8, 0, (0.6, 1.8), 10, "", id="adult"),
+        pytest.param(PERSON, 5, 0, (0.3, 0.8), 10, "", id="toddler"),
+        pytest.param(PERSON, 5, 0, (1.8, 0.4), 10, "", id="lying on the road"),
+        pytest.param(PERSON, 8, 1.45, (0.4, 0.3), 10, "", id="head above a car"),
+        pytest.param(PERSON, 6, 0, (0.6, 1.8), 0.4, "", id="against a wall"),
+        pytest.param(PERSON, 40, 0, (0.6, 1.8), 0, "", id="too far to see relief"),
+        pytest.param(VEHICLE, 20, 0, (12, 4), 10, "", id="lorry"),
+        pytest.param(PERSON, 6, 0.3, (0.6, 1.8), 0, "flat", id="poster"),
+        pytest.param(VEHICLE, 10, 0.3, (4, 1.4), 0, "flat", id="reflection"),
+        pytest.param(PERSON, 20, 5, (0.6, 1.8), 10, "out of place", id="in the air"),
+        pytest.param(PERSON, 20, 0, (1.8, 5), 10, "wrong size", id="giant"),
+        pytest.param(VEHICLE, 3, 0.5, (0.3, 0.12), 10, "wrong size", id="toy"),
+    ],
+)
+def test_only_the_impossible_is_ruled_out(rig, group, distance, bottom, size, gap, reason):
+    depth, box = staged(*CAMERAS[rig], distance, bottom, size, gap)
+    assert REASONS[implausibilities(depth, box, np.array([group]))].tolist() == [reason]
+
+
+def test_depth_that_is_missing_or_wrong_rules_nothing_out():
+    camera, height = CAMERAS["car"]
+    depth, box = staged(camera, height, 20, 0, (1.8, 5))
+    noise = np.random.default_rng(0).uniform(0, 128, SIZE)
+    for bad in (
+        None,
+        Depth(depth.disparity),
+        Depth(np.full(SIZE, np.nan), camera),
+        Depth(noise, camera),
+        Depth(depth.disparity, replace(camera, baseline=4)),
+    ):
+        assert not implausibilities(bad, box, np.array([PERSON])).any()

@@ -1,0 +1,202 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from context_proposals import Boxes, InputError, Pipeline, Settings
+from context_proposals.boxes import iou
+from context_proposals.config import load_settings
+from context_proposals.fusion import MAX_DETECTIONS
+from context_proposals.recordings.kitti import ObjectFolder
+from context_proposals.recordings.street import Street
+
+REASONS = {
+    "person in the sky": "out of place",
+    "car the size of a house": "wrong size",
+    "poster": "flat",
+    "reflection": "flat",
+}
+
+
+@pytest.fixture(scope="module")
+def pipeline():
+    return Pipeline(Settings(device="cpu"))
+
+
+@pytest.fixture(scope="module")
+def street():
+    return Street()
+
+
+@pytest.fixture(scope="module")
+def frame(street):
+    return street[0]
+
+
+@pytest.fixture(scope="module")
+def result(pipeline, frame):
+    return process(pipeline, frame)
+
+
+@pytest.fixture(scope="module")
+def real(data):
+    """A frame of a KITTI street with stereo, cars and DETR's detections."""
+    folder = ObjectFolder(data / "kitti/val", data / "kitti/val/detections/detr")
+    return folder[folder.names.index("000008")]
+
+
+def process(pipeline, frame):
+    return pipeline.process(frame.left, frame.right, frame.camera, frame.detections)
+
+
+def unchanged(result, detections):
+    return len(result.rejected) == 0 and np.array_equal(result.detections.scores, detections.scores)
+
+
+def test_every_output_has_its_shape(result, frame):
+    size = frame.left.shape[:2]
+    assert (result.disparity.shape, result.disparity.dtype) == (size, np.float32)
+    assert (result.points.shape, result.points.dtype) == ((*size, 3), np.float32)
+    assert (result.labels.shape, result.labels.dtype) == (size, np.uint8)
+    for confidence in result.context.values():
+        assert confidence.shape == size
+        assert 0 <= confidence.min() < confidence.max() <= 1
+    assert len(result.proposals) == 100
+    assert (np.diff(result.proposals.scores) <= 0).all()
+
+
+@pytest.mark.parametrize("index", range(0, 40, 3))
+def test_the_planted_detections_fall_to_geometry_and_the_real_ones_stay(pipeline, street, index):
+    rejected, truth = process(pipeline, street[index]).rejected, street.truth(index)
+    assert dict(zip(truth.roles[rejected.ids], rejected.reasons, strict=True)) == REASONS
+
+
+def test_without_stereo_all_but_depth_works(pipeline, frame, result):
+    no_camera = process(pipeline, replace(frame, camera=None))
+    one_eye = process(pipeline, replace(frame, right=None))
+    assert no_camera.disparity is not None
+    assert no_camera.points is one_eye.points is one_eye.disparity is None
+    np.testing.assert_array_equal(one_eye.labels, result.labels)
+    np.testing.assert_array_equal(one_eye.proposals.xyxy, no_camera.proposals.xyxy)
+
+
+def test_a_frame_leaves_nothing_behind(pipeline, street, frame, result):
+    before = [array.copy() for array in (result.disparity, result.labels, result.proposals.xyxy)]
+    process(pipeline, street[20])
+    again = process(Pipeline(Settings(device="cpu", threads=1)), frame)
+    for kept in (result, again, process(pipeline, frame)):
+        for old, new in zip(
+            before, (kept.disparity, kept.labels, kept.proposals.xyxy), strict=True
+        ):
+            np.testing.assert_array_equal(old, new)
+
+
+def test_images_of_different_sizes_are_named(pipeline, frame):
+    with pytest.raises(InputError, match="1242x375 and the right one 1242x300"):
+        pipeline.process(frame.left, frame.right[:300])
+
+
+CORNER = st.floats(-50, 1300) | st.floats()
+DETECTION = st.tuples(
+    st.tuples(CORNER, CORNER, CORNER, CORNER),
+    st.floats(0, 1) | st.floats(),
+    st.sampled_from(["person", "Car", " CYCLIST", "dog", "0", ""]),
+)
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=150)
+@given(st.lists(DETECTION, min_size=1, max_size=12), st.booleans())
+def test_each_detection_comes_out_once_and_unmoved(pipeline, result, rows, trusting):
+    detections = Boxes(*zip(*rows, strict=True))
+    with pytest.MonkeyPatch.context() as patch:
+        if trusting:
+            patch.setattr(type(pipeline.fusion._familiarity), "objection", lambda *_: "")
+        verdict = pipeline.fusion.judge(result.evidence, detections)
+    both = Boxes.concatenate([verdict.kept, verdict.rejected])
+    both = both[np.argsort(both.ids)]
+    np.testing.assert_array_equal(both.xyxy, detections.xyxy)
+    np.testing.assert_array_equal(both.names, detections.names)
+    foreign = np.isin(detections.names, ["dog", "0", ""]) | ~np.isfinite(detections.xyxy).all(
+        axis=1
+    )
+    foreign |= ~((detections.scores >= 0) & (detections.scores <= 1))
+    np.testing.assert_array_equal(both.scores[foreign], detections.scores[foreign])
+    assert not foreign[verdict.rejected.ids].any()
+    assert all(verdict.rejected.reasons)
+    assert not any(verdict.kept.reasons)
+    assert len(pipeline.fusion.missed(result.objects, detections)) <= len(result.objects)
+
+
+def test_without_evidence_or_past_the_limit_detections_pass(pipeline, street, frame, result):
+    assert len(pipeline.fusion.judge(None, frame.detections).kept) == len(frame.detections)
+    planted = frame.detections[[np.flatnonzero(street.truth(0).planted)[0]] * (MAX_DETECTIONS + 5)]
+    assert len(pipeline.fusion.judge(result.evidence, planted).kept) == 5
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        pytest.param(np.zeros_like, id="black"),
+        pytest.param(lambda image: np.full_like(image, 255), id="blinded"),
+        pytest.param(lambda image: cv2.blur(image, (151, 151)) // 2, id="covered"),
+        pytest.param(lambda image: image[::-1], id="upside down"),
+        pytest.param(
+            lambda image: np.random.default_rng(0).permutation(image.ravel()).reshape(image.shape),
+            id="noise",
+        ),
+    ],
+)
+def test_the_learned_cues_stand_aside_when_the_camera_fails(pipeline, real, spoil):
+    result = pipeline.process(spoil(real.left), None, None, real.detections)
+    assert result.standing_aside
+    assert unchanged(result, real.detections)
+
+
+def test_detections_behind_a_partial_cover_pass(pipeline, real):
+    left = real.left.copy()
+    left[:, :350] = 8
+    hidden = Boxes([[60, 150, 110, 290], [150, 170, 300, 280]], [0.6, 0.6], ["person", "car"])
+    assert unchanged(pipeline.process(left, None, None, hidden), hidden)
+
+
+def test_a_failed_right_camera_costs_no_detection(pipeline, real):
+    expected = process(pipeline, replace(real, right=None)).detections
+    sure = set(expected.ids[expected.scores > 0.7])
+    for right in (np.zeros_like(real.right), real.left, np.roll(real.right, 9, axis=0)):
+        assert sure <= set(process(pipeline, replace(real, right=right)).detections.ids)
+
+
+def test_on_a_real_street_phantoms_go_and_cars_rise_or_are_reported(pipeline, real):
+    car = [597.6, 176.2, 720.9, 261.1]
+    given = Boxes(
+        [car, [560, 10, 590, 80], [800, 300, 900, 360]], [0.3, 0.9, 0.9], ["car", "person", "car"]
+    )
+    result = process(pipeline, replace(real, right=None, detections=given))
+    assert result.detections.ids.tolist() == [0]
+    assert result.detections.scores[0] > 0.5
+    assert result.rejected.reasons[0] == "out of place"
+    assert (
+        iou(process(pipeline, replace(real, detections=None)).missed.xyxy, np.array([car])).max()
+        > 0.7
+    )
+    sure = Boxes([car], [0.9], ["truck"])
+    assert iou(process(pipeline, replace(real, detections=sure)).missed.xyxy, sure.xyxy).max() < 0.3
+
+
+def test_the_papers_cascade_rejects_only_weak_boxes_out_of_context(request, real):
+    paper = Pipeline(
+        load_settings(request.config.rootpath / "config/paper.yaml", {"device": "cpu"})
+    )
+    context = paper.observe(real.left).context
+    worst = np.maximum(context["pedestrian"], context["cyclist"])[2:-2, 2:-2]
+    y, x = (np.array(np.unravel_index(worst.argmin(), worst.shape)) + 2.5) * 1242 / 80
+    odd, usual = [x - 10, y - 25, x + 10, y + 25], [600, 170, 630, 250]
+    given = Boxes([odd, odd, usual], [0.72, 0.74, 0.55], ["person"] * 3)
+    result = process(paper, replace(real, detections=given))
+    assert result.rejected.ids.tolist() == [0]
+    assert result.detections.scores.tolist() == [0.74, 0.55]
+    assert len(result.proposals) == 100

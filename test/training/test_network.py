@@ -1,0 +1,89 @@
+import numpy as np
+import onnxruntime
+import pytest
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("onnx")
+
+from made_scenes import random_scene  # noqa: E402
+
+from context_proposals.config import Settings  # noqa: E402
+from context_proposals.model_folder import ModelFolder  # noqa: E402
+from context_proposals.recordings.street import Street  # noqa: E402
+from context_proposals.semantics import Semantics  # noqa: E402
+from context_proposals.semantics.layout import BOX, BYTES  # noqa: E402
+from context_proposals.semantics.network import HALF_FILE, network_input  # noqa: E402
+from context_proposals.training.corpus import Example  # noqa: E402
+from context_proposals.training.network import crops, descent, export, losses  # noqa: E402
+from context_proposals.training.network.photometry import normalised  # noqa: E402
+from context_proposals.training.network.restore import restore  # noqa: E402
+
+
+def one_box():
+    image = np.zeros((375, 1242, 3), np.uint8)
+    image[150:230, 600:640] = 255
+    labels = np.where(image[..., 0], 9, 1).astype(np.uint8)
+    return Example(image, labels, True, False, np.array([[600.0, 150, 640, 230]]), np.array([1]))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_crop_moves_pixels_labels_and_boxes_together(seed):
+    example = one_box()
+    crop = crops.crop(example, crops.random_view(example, np.random.default_rng(seed)))
+    bright = crop["image"][..., 0] > 127
+    assert (bright[::2, ::2] != (crop["labels"] == 9)).mean() < 0.002
+    core = crop["object"] == 1
+    assert core.any() or bright.sum() < 0.35 * 3200 * 4
+    if core.any():
+        ys, xs = np.nonzero(bright)
+        np.testing.assert_allclose(
+            crop["box"][:, core][:, 0], [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], atol=6
+        )
+        assert bright[2::4, 2::4][core].all()
+
+
+def test_training_decodes_boxes_as_inference_does():
+    dense = random_scene(objects=[((20, 20, 120, 80), 0, 3.0)]).dense.astype(np.float32)
+    dense[..., BOX:] = (dense[..., BOX:] - BYTES["boxes"][1]) * BYTES["boxes"][0]
+    boxes = losses.decoded(torch.from_numpy(dense).movedim(2, 0)[None])
+    np.testing.assert_allclose(boxes[0, :, 11, 15], (20, 20, 120, 80), atol=1.5)
+
+
+def test_the_shipped_network_survives_restoring_and_exporting():
+    image = Street(size=(192, 640))[0].left
+    pixels = network_input(image, 120_000)
+    batch = normalised(torch.from_numpy(pixels[None]).movedim(3, 1).float())
+    network = restore(ModelFolder().read(HALF_FILE), batch)
+    shipped = Semantics(Settings(device="cpu", network_pixels=120_000)).infer(image)
+    ours = network(batch).labels[0].argmax(0).numpy()
+    assert (ours == shipped.probabilities.argmax(axis=2)).mean() > 0.95
+    for model in (export.export_int8(network, [batch]), export.export_half(network)):
+        session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+        features = session.run(["features"], {"image": pixels.reshape(1, 192, -1, 12)})[0][0]
+        assert np.abs(features.astype(int) - shipped.features).mean() < 2.5
+
+
+def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(descent, "STEPS_A_CHECKPOINT", 2)
+    corpus = type("OneFrame", (), {"draw": lambda self, rng: one_box()})()
+
+    def run(work, stop_after=None):
+        torch.manual_seed(0)
+        module, calls = torch.nn.Linear(3, 1).to(descent.DEVICE), []
+
+        def loss(batch):
+            calls.append(1)
+            if len(calls) == stop_after:
+                raise KeyboardInterrupt
+            pixels = batch["image"].float().mean((1, 2))
+            return {"loss": (module(pixels) - torch.rand_like(pixels[:, :1])).square().mean()}
+
+        work.mkdir(exist_ok=True)
+        course = descent.Course("toy", 5, 2, {"": 0.1})
+        descent.descend(module, loss, crops.Crops(corpus, [], 0), course, work)
+        return module.weight.tolist(), len(calls)
+
+    whole = run(tmp_path / "a")
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "b", stop_after=4)
+    assert run(tmp_path / "b") == (whole[0], 3)
