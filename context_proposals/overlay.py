@@ -13,6 +13,7 @@ FONT, WHITE = cv2.FONT_HERSHEY_SIMPLEX, (255, 255, 255)
 # Text for an image this wide has the scale below; it grows with wider ones.
 TEXT_WIDTH, TEXT_SCALE = 1242, 0.42
 MAX_CAPTIONS, MAX_NAME = 60, 24  # more would hide the image
+WEAK_SCORE = 0.3  # below it a box is thin and bare, or a detector's long tail buries the rest
 CAPTION_PLACES = 4  # lines above a box in which its caption may stand
 
 Rectangle = tuple[int, int, int, int]
@@ -33,9 +34,11 @@ def draw(image: np.ndarray, kept: Boxes, rejected: Boxes, missed: Boxes) -> np.n
         corners = np.rint(boxes.xyxy.clip(0, [width - 1, height - 1] * 2)).astype(int).tolist()
         rows = zip(corners, boxes.names, boxes.scores, boxes.reasons, strict=True)
         for (left, top, right, bottom), name, score, reason in rows:
-            # Weak boxes are thin, so that a detector's long tail does not bury the rest.
-            thickness = round(zoom * (2 if score >= 0.5 or reason else 1))
+            weak = score < WEAK_SCORE and not reason
+            thickness = round(zoom * (1 if weak else 2))
             cv2.rectangle(picture, (left, top), (right, bottom), colour, thickness)
+            if weak:
+                continue
             text = f"{prefix}{name!s:.{MAX_NAME}}" + (f": {reason}" if reason else f" {score:.2f}")
             captions.append((np.nan_to_num(score) + bool(reason), text, left, top, colour))
     taken: list[Rectangle] = []

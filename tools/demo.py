@@ -23,15 +23,24 @@ from tqdm import tqdm
 
 from context_proposals.errors import InputError
 from context_proposals.overlay import FONT, WHITE
+from context_proposals.pipeline import Pipeline
 from context_proposals.recordings import STREET, open_recording
 from context_proposals.recordings.bag.definitions import typestore
 from context_proposals.recordings.bag.writer import BagWriter, writing_bag
 from context_proposals.recordings.messages.stamps import stamp_ns
 from context_proposals.recordings.video import Video, writing_video
 from context_proposals.ros.conversion import message_class
-from context_proposals.ros.topics import DETECTION_CLASSES, DRIVER_DEPTH, TOPICS
+from context_proposals.ros.topics import BOXES, DETECTION_CLASSES, DRIVER_DEPTH, TOPICS
 
-UNRECORDED = (DRIVER_DEPTH, DETECTION_CLASSES, "/clock", "depth", "semantics/points2")
+# Never published here, or large and nearly the same as another topic.
+UNRECORDED = (
+    DRIVER_DEPTH,
+    DETECTION_CLASSES,
+    "/clock",
+    "depth",
+    "semantics/points2",
+    "context/cyclist",
+)
 # Under the overlay, each with the values at the two ends of its colour scale.
 PANELS = {
     "disparity": (0, 80),
@@ -39,16 +48,22 @@ PANELS = {
     "context/car": (0, 1),
     "context/pedestrian": (0, 1),
 }
-BACKLOG = 50  # messages a topic
-QUIET_SECONDS = 1.0  # without a new frame, after the last was sent
+BACKLOG = 10  # messages a topic
+# Replay sends a frame when it hears the last one's proposals. It hears them from the recorder, so
+# that a slow disk slows it down and loses nothing.
+PACE = "demo/recorded_proposals"
+PATIENCE = 10.0  # seconds that a detection waits for its frame, as recording slows the nodes
+LAST_FRAME_SECONDS, DRAIN_SECONDS = 3.0, 0.5
 
 
 class Recorder:
     """Writes every topic to the bag, and each frame's pictures to the video."""
 
-    def __init__(self, bag: BagWriter, video: Video, caption: str) -> None:
+    def __init__(self, bag: BagWriter, video: Video, caption: str, bar: tqdm) -> None:
         self.node = rclpy.create_node("demo_recorder")
-        self.frames = 0
+        self.frames, self.complete = 0, rclpy.Future()
+        self._bar = bar
+        self._pace: Any = None
         self._bag, self._video, self._caption = bag, video, caption
         self._pictures: dict[int, dict[str, np.ndarray]] = {}
         self._stamp = 0
@@ -61,7 +76,14 @@ class Recorder:
                 kind = message_class(topic.kinds[0])
                 self.node.create_subscription(kind, name, partial(self._take, name), qos, raw=True)
 
+    def begin_when_heard(self) -> None:
+        """Replay waits for the pace topic, which appears once DDS has found the pipeline."""
+        if self._pace is None and self.node.count_publishers("proposals"):
+            self._pace = self.node.create_publisher(message_class(BOXES), PACE, BACKLOG)
+
     def _take(self, name: str, data: bytes) -> None:
+        if name == "proposals":
+            self._pace.publish(data)
         topic = TOPICS[name]
         message: Any = typestore().deserialize_cdr(data, topic.kinds[0].replace("/", "/msg/"))
         # Only these carry the recording's time. The rest take that of the newest frame.
@@ -75,7 +97,12 @@ class Recorder:
         if name == "overlay" or name in PANELS:
             image = message_to_cvimage(message.image if name == "disparity" else message)
             self._pictures.setdefault(self._stamp, {})[name] = image
-            self.film(keep=BACKLOG // 5)
+            self.film(keep=BACKLOG)
+        if name == "overlay":
+            self.frames += 1
+            self._bar.update()
+            if self.frames == self._bar.total:
+                self.complete.set_result(None)
 
     def film(self, keep: int = 0) -> None:
         """Write all but the newest frames, whose pictures may still be on their way."""
@@ -83,7 +110,6 @@ class Recorder:
             pictures = self._pictures.pop(stamp)
             if "overlay" in pictures:
                 self._video.add(_composed(pictures, self._caption), stamp)
-                self.frames += 1
 
 
 def _composed(pictures: dict[str, np.ndarray], caption: str) -> np.ndarray:
@@ -109,13 +135,13 @@ def _captioned(picture: np.ndarray, text: str) -> np.ndarray:
 
 
 @contextmanager
-def running(node: str, **parameters: object) -> Iterator[subprocess.Popen]:
+def running(node: str, *options: str, **parameters: object) -> Iterator[subprocess.Popen]:
     # Parameters are read as YAML, in which JSON keeps any path a string.
     values = [
         f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in parameters.items()
     ]
     arguments = [word for value in values for word in ("-p", value)]
-    with subprocess.Popen([node, "--ros-args", *arguments]) as process:
+    with subprocess.Popen([node, "--ros-args", *options, *arguments]) as process:
         try:
             yield process
         finally:
@@ -128,24 +154,31 @@ def demonstrate(source: str, out: Path) -> None:
         "synthetic street, with four planted false detections" if source == STREET else "overlay"
     )
     video_path, bag_path = out / "demo.mp4", out / "bag"
+    print("Loading the kernels. The first time, they take a minute to compile.", flush=True)
+    Pipeline().warm_up()  # Here, or the nodes would report each other's silence meanwhile.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     with (
         writing_bag(bag_path, overwrite=True) as bag,
         writing_video(video_path, overwrite=True) as video,
-        running("pipeline_node") as pipeline,
-        running("replay_node", input=source, loop=False, lockstep=True) as replay,
+        running("pipeline_node", timeout=PATIENCE) as pipeline,
+        running(
+            "replay_node", "-r", f"proposals:={PACE}", input=source, loop=False, lockstep=True
+        ) as replay,
         tqdm(total=expected, unit="frame", disable=None) as bar,
     ):
-        recorder, executor = Recorder(bag, video, caption), SingleThreadedExecutor()
+        recorder, executor = Recorder(bag, video, caption, bar), SingleThreadedExecutor()
         executor.add_node(recorder.node)
         while replay.poll() is None and pipeline.poll() is None:
+            recorder.begin_when_heard()
             executor.spin_once(timeout_sec=0.1)
-            bar.update(recorder.frames - bar.n)
-        executor.spin_until_future_complete(rclpy.Future(), QUIET_SECONDS)
-        recorder.film()
-        bar.update(recorder.frames - bar.n)
-        if replay.returncode or pipeline.poll() is not None or not recorder.frames:
+        if replay.returncode or pipeline.poll() is not None:
             raise InputError("A node stopped early: see its message above.")
+        executor.spin_until_future_complete(recorder.complete, LAST_FRAME_SECONDS)
+        pipeline.terminate()  # Before it warns that its inputs have gone.
+        executor.spin_until_future_complete(rclpy.Future(), DRAIN_SECONDS)
+        recorder.film()
+        if not recorder.frames:
+            raise InputError("No frame was answered: see the nodes' messages above.")
     rclpy.shutdown()
     print(f"Wrote {recorder.frames} of {expected} frames to {video_path} and {bag_path}.")
 
