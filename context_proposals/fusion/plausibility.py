@@ -29,6 +29,7 @@ FLAT_SHARE = 0.75
 NOISE, ROUGHNESS = 0.6, 0.65
 # Outside these camera heights, in metres, the baseline is wrong or the ground is not the ground.
 CAMERA_HEIGHTS = (0.15, 4.5)
+LEAST_WIDTH = 12  # Pixels. The matcher may give a thinner thing its background's depth.
 GRID = 14  # Samples along each side of a box.
 LEAST_KNOWN = 0.6  # The share of them that must have a disparity.
 
@@ -72,7 +73,7 @@ def _measure(disparity: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
     for n in range(len(xyxy)):
         # Its upper part, as other things more often hide the lower.
         count = _sample(disparity, xyxy[n], 0.15, 0.1, 0.62, samples)
-        if count >= LEAST_KNOWN * GRID * GRID:
+        if count >= LEAST_KNOWN * GRID * GRID and xyxy[n, 2] - xyxy[n, 0] >= LEAST_WIDTH:
             ordered = np.sort(samples[2, :count])
             measures[n, 0], measures[n, 1] = ordered[count - 1 - count // 20], ordered[count // 10]
             # A little wider than the box, to see an outline; and above the ground at its feet.

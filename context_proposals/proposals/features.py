@@ -41,18 +41,18 @@ class Grids(NamedTuple):
     @classmethod
     def of(cls, evidence: Evidence) -> Grids:
         scene, depth = evidence.scene, evidence.depth
-        disparity, camera, ground = np.empty((0, 0)), (1.0,) * 6, (0.0,) * 4
+        disparity, camera, ground = np.empty((0, 0)), np.ones(6), np.zeros(4)
         # Heights are above the ground, so that they mean the same on any vehicle.
         if depth and depth.camera and depth.ground:
-            disparity, camera = depth.disparity, astuple(depth.camera)
-            ground = (*depth.ground.normal, depth.ground.height)
+            disparity, camera = depth.disparity, np.array(astuple(depth.camera))
+            ground = np.append(depth.ground.normal, depth.ground.height)
         return cls(
             read_only(scene.dense),
             _integral(read_only(scene.probabilities)),
             _integral(read_only(scene.features)),
             read_only(disparity, np.float32),
-            tuple(np.array(camera, np.float32)),
-            tuple(np.array(ground, np.float32)),
+            tuple(camera.astype(np.float32)),
+            tuple(ground.astype(np.float32)),
             tuple(scene.cells_a_pixel[:2].tolist()),
         )
 

@@ -27,7 +27,9 @@ _CITYSCAPES_IDS = {
     "car": (26, 27, 28),
 }
 _SEGNET_ORDER = "sky building pole road pavement vegetation sign fence car pedestrian cyclist"
-_SEGNET_IDS = {name: (index,) for index, name in enumerate(_SEGNET_ORDER.split())}
+_SEGNET_IDS: dict[str, tuple[int, ...]] = {
+    name: (index,) for index, name in enumerate(_SEGNET_ORDER.split())
+}
 # CamVid's LaneMkgsDriv and LaneMkgsNonDriv, as BGR.
 _MARKING_COLOURS = ((192, 0, 128), (64, 0, 192))
 

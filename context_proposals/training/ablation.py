@@ -43,7 +43,8 @@ def cue_ablation(
     kind, recipe = settings.candidates, RECIPES[settings.candidates]
     seen = views(Corpus(Path(data_root)).held_out, settings, "ablation: fitting", PLAIN)
     samples = collect_samples(seen, kind, seed=0)
-    subsets = {cue: (cue,) for cue in recipe.cues} | {" + ".join(PAPER_CUES): PAPER_CUES}
+    subsets: dict[str, tuple[str, ...]] = {cue: (cue,) for cue in recipe.cues}
+    subsets[" + ".join(PAPER_CUES)] = PAPER_CUES
     if recipe.cues != PAPER_CUES:
         subsets["all"] = recipe.cues
     positive = samples.overlap >= POSITIVE

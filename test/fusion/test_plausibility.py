@@ -39,11 +39,11 @@ def staged(camera, height, distance, bottom, size, gap=10.0):
         pytest.param(PERSON, 6, 0, (0.6, 1.8), 0.4, "", id="against a wall"),
         pytest.param(PERSON, 40, 0, (0.6, 1.8), 0, "", id="too far to see relief"),
         pytest.param(VEHICLE, 20, 0, (12, 4), 10, "", id="lorry"),
-        pytest.param(PERSON, 6, 0.3, (0.6, 1.8), 0, "flat", id="poster"),
+        pytest.param(PERSON, 8, 0.3, (0.6, 1.8), 0, "flat", id="poster"),
         pytest.param(VEHICLE, 10, 0.3, (4, 1.4), 0, "flat", id="reflection"),
         pytest.param(PERSON, 20, 5, (0.6, 1.8), 10, "out of place", id="in the air"),
         pytest.param(PERSON, 20, 0, (1.8, 5), 10, "wrong size", id="giant"),
-        pytest.param(VEHICLE, 3, 0.5, (0.3, 0.12), 10, "wrong size", id="toy"),
+        pytest.param(VEHICLE, 5, 0.5, (0.3, 0.12), 10, "wrong size", id="toy"),
     ],
 )
 def test_only_the_impossible_is_ruled_out(rig, group, distance, bottom, size, gap, reason):

@@ -56,7 +56,7 @@ def test_pooled_values_are_plain_means():
 
 
 def test_geometry_describes_the_points_in_the_box():
-    disparity = ground_disparity(SIZE, CAMERA, 1.5, pitch=0.05)[0].astype(np.float32)
+    disparity = ground_disparity(SIZE, CAMERA, 1.5, pitch=3)[0].astype(np.float32)
     disparity[40:110, 100:160] = 17
     disparity[np.random.default_rng(0).random(SIZE) < 0.1] = np.nan
     depth, xyxy, described = Depth(disparity, CAMERA), random_boxes(60), 0

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from context_proposals.semantics.layout import INPUT_MULTIPLE
-from context_proposals.training.corpus import Corpus
+from context_proposals.training.corpus import BoxedFrame, Corpus, PaintedFrame
 from context_proposals.training.network import losses
 from context_proposals.training.network.architecture import (
     IMAGENET,
@@ -82,7 +82,7 @@ def collect_sprites(corpus: Corpus, model: Teacher | None) -> list[Sprite]:
         logits = functional.interpolate(logits.float(), image.shape[:2], mode="bilinear")
         return logits[0].argmax(0).byte().cpu().numpy()
 
-    frames = [*corpus.painted, *corpus.boxed] if model else corpus.painted
+    frames: list[PaintedFrame | BoxedFrame] = [*corpus.painted, *(corpus.boxed if model else ())]
     sprites = (sprite for frame in frames for sprite in cut_sprites(frame.example(), label))
     return list(itertools.islice(sprites, MOST_SPRITES))
 

@@ -33,7 +33,7 @@ def paste_people(example: Example, sprites: Sequence[Sprite], rng: np.random.Gen
     """Stand a few people on the ground, many of them small or beside somebody else."""
     height, width = example.image.shape[:2]
     for _ in range(rng.integers(1, 7)):
-        sprite = sprites[rng.integers(len(sprites))]
+        sprite = sprites[int(rng.integers(len(sprites)))]
         people = example.xyxy[np.isin(example.classes, (1, 2))]
         if len(people) and rng.random() < 0.45:
             left, top, right, bottom = people[rng.integers(len(people))]
