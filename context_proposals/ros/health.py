@@ -51,6 +51,9 @@ class Health:
             logged_text, logged = self._logged.get(key, ("", -math.inf))
             if now - logged < (LOG_SECONDS if text == logged_text else REWORDED_LOG_SECONDS):
                 return
+            # Several stages may trip over one cause, such as a broken model folder.
+            if any(text == said and now - at < LOG_SECONDS for said, at in self._logged.values()):
+                return
             self._logged[key] = (text, now)
         _log.log(logging.ERROR if is_error else logging.WARNING, "%s", text)
 
@@ -62,7 +65,8 @@ class Health:
         """Errors first."""
         with self._lock:
             current = [fault for fault in self._faults.values() if fault.until > self._clock()]
-        return sorted(current, key=lambda fault: not fault.is_error)
+        distinct = {fault.text: fault for fault in current}.values()
+        return sorted(distinct, key=lambda fault: not fault.is_error)
 
     @contextmanager
     def guard(self, key: str, seconds: float = FAULT_SECONDS) -> Iterator[None]:

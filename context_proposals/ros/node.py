@@ -97,6 +97,11 @@ class BaseNode(LifecycleNode):
             options["callback_group"] = self._clock_group
         return super().create_subscription(kind, name, *args, **options)
 
+    def destroy_node(self) -> None:
+        super().destroy_node()
+        # rclpy forgets this. It keeps DDS alive, which then leaves its shared memory behind.
+        vars(self).pop("_state_machine", None)
+
     def _tick(self) -> None:
         now = time.monotonic()
         self._clock_group.is_open = True

@@ -38,6 +38,7 @@ class Partner:
         self.connected = True
         self.unmatched_since = math.inf
         self.last: dict[bool, tuple[int, float]] = {}
+        self._periods = {True: math.inf, False: math.inf}
         self._slop = slop
         self._matches: list[tuple[Bundle, Bundle]] = []
         self._restart()
@@ -46,6 +47,8 @@ class Partner:
         stamp, now = stamp_ns(bundle.header), bundle.arrived
         if self._is_stale(stamp, now, leading):
             self._restart()
+        if leading in self.last:
+            self._periods[leading] = now - self.last[leading][1]
         self.last[leading] = (stamp, now)
         self._heard[leading] = True
         if leading:
@@ -67,7 +70,7 @@ class Partner:
         # Only the time of arrival tells frames with one stamp apart. Without this, one lost
         # message would shift every later pair by a frame.
         _, other_time = self.last.get(not leading, (0, now))
-        return now - other_time > (now - own_time) / 2
+        return now - other_time > min(now - own_time, self._periods[not leading]) / 2
 
     def _restart(self) -> None:
         # Which sides have spoken since: the other side's first message repeats the same jump.

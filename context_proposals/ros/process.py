@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import signal
@@ -26,6 +27,8 @@ def run(name: str) -> NoReturn:
     except InputError as error:
         print(f"{name}: {error}", file=sys.stderr)
         code = BAD_INPUT
+    if code == BAD_INPUT:
+        gc.collect()  # A half-built node gives back its shared memory.
     sys.stdout.flush()
     sys.stderr.flush()
     # The worker may be inside a compiler or a network, and the interpreter cannot end under it.
@@ -43,6 +46,9 @@ def _spin(name: str) -> int:
 
     from context_proposals.ros.graph import create
 
+    interrupted = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: interrupted.set())
     try:
         # rclpy's own handler ends the context at once, with detections still unanswered.
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -54,9 +60,6 @@ def _spin(name: str) -> int:
         node = create(name)
         _log_through(node)
         node.start()
-        interrupted = threading.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: interrupted.set())
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         while node.exit_code is None and not interrupted.is_set():

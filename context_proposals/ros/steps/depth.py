@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from context_proposals.camera import StereoCamera
 from context_proposals.config import Settings
 from context_proposals.images import check_pair
 from context_proposals.recordings.messages.pixels import to_disparity, to_image
@@ -21,7 +20,6 @@ from context_proposals.ros.topics import DRIVER_DEPTH, RIGHT
 
 # The check for swapped or unrectified cameras takes longer than the matcher.
 _CHECK_SECONDS = 2.0
-_REHEARSAL_DISPARITY = 8
 
 
 class DepthStep(Step):
@@ -47,15 +45,7 @@ class DepthStep(Step):
         return StereoMatcher(settings)
 
     def rehearse(self, work: Work) -> None:
-        from context_proposals.depth import Depth
-
-        assert work.left is not None
-        height, width = work.left.shape[:2]
-        camera = StereoCamera(width, width, width / 2, height / 2, baseline=0.5)
-        for left in (work.left[..., 0], work.left):
-            right = np.roll(left, -_REHEARSAL_DISPARITY, axis=1)
-            work.depth = Depth(self.stage.match(left, right, camera), camera)
-            _ = work.depth.points
+        self.stage.warm_up()
 
     def is_wanted(self) -> bool:
         listened = any(outlet.wanted for outlet in (self._disparity, self._metres, self._cloud))
@@ -77,7 +67,7 @@ class DepthStep(Step):
             return
         right = to_image(work.messages[RIGHT], "right", bridge)
         check_pair(work.left, right)
-        work.depth = Depth(self.stage.match(work.left, right, camera), camera)
+        work.depth = self.stage.measure(work.left, right, camera)
         if self._is_check_due():
             self._unchecked = (work.left, right, camera)
             if self._checked == -math.inf:

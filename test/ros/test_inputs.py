@@ -1,0 +1,321 @@
+"""What real cameras and detectors send gives the right result, or a message naming the cause."""
+
+import array
+import copy
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from ros_rig import BEST_EFFORT, LATCHED, PERIOD_NS, SIZE, UNHURRIED, frame, street
+
+from context_proposals.ros.conversion import build, message_class
+from context_proposals.ros.topics import (
+    DETECTION_CLASSES,
+    DETECTIONS,
+    DRIVER_DEPTH,
+    FILTERED,
+    LEFT,
+    LEFT_INFO,
+    REJECTED,
+    RIGHT,
+    RIGHT_INFO,
+)
+
+CompressedImage = message_class("sensor_msgs/CompressedImage")
+
+
+def depth_error(rig, **options):
+    """The median relative error of the `depth` topic."""
+    message = rig.until_heard("depth", shown=frame(0), **options)
+    metres = np.frombuffer(message.data, np.float32).reshape(SIZE)
+    return np.nanmedian(np.abs(metres / frame(0).camera.depth(street().truth(0).disparity) - 1))
+
+
+def restamp(message, shift_ns):
+    header = message.header
+    stamp = header.stamp.sec * 10**9 + header.stamp.nanosec + shift_ns
+    message.header = build.header(stamp, header.frame_id)
+
+
+def jpeg(image):
+    pixels = np.frombuffer(image.data, np.uint8).reshape(image.height, image.width, 3)
+    data = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 98])[1]
+    return CompressedImage(header=image.header, format="jpeg", data=build.octets(data.ravel()))
+
+
+def padded_bgra_and_mono16(messages):
+    rows = cv2.cvtColor(frame(0).left, cv2.COLOR_BGR2BGRA).reshape(SIZE[0], -1)
+    rows = np.pad(rows, ((0, 0), (0, 10)))
+    grey = cv2.cvtColor(frame(0).right, cv2.COLOR_BGR2GRAY).astype(np.uint16) * 257
+    for name, pixels, encoding in ((LEFT, rows, "bgra8"), (RIGHT, grey, "mono16")):
+        image = messages[name]
+        image.encoding, image.step = encoding, pixels.strides[0]
+        image.data = array.array("B", pixels.tobytes())
+
+
+def like_kitti(messages):
+    restamp(messages[RIGHT], 600_000)
+    for name in (LEFT_INFO, RIGHT_INFO):
+        messages[name].p[3] += 44.857
+        messages[name].k[:] = 900
+
+
+def compressed_in_place(messages):
+    messages[LEFT], messages[RIGHT] = jpeg(messages[LEFT]), jpeg(messages[RIGHT])
+
+
+def compressed_beside(messages):
+    for name in (LEFT, RIGHT):
+        messages[f"{name}/compressed"] = jpeg(messages.pop(name))
+
+
+def driver_millimetres(messages):
+    metres = np.nan_to_num(frame(0).camera.depth(street().truth(0).disparity))
+    image = messages.pop(RIGHT)
+    image.encoding, image.step = "16UC1", 2 * SIZE[1]
+    image.data = array.array("B", np.clip(metres * 1000, 0, 65535).astype("<u2").tobytes())
+    messages[DRIVER_DEPTH] = image
+    del messages[RIGHT_INFO]
+
+
+def driver_disparity(messages):
+    header, truth = messages.pop(RIGHT).header, street().truth(0).disparity
+    messages[DRIVER_DEPTH] = build.disparity(header, truth, frame(0).camera)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        padded_bgra_and_mono16,
+        like_kitti,
+        compressed_in_place,
+        compressed_beside,
+        driver_millimetres,
+        driver_disparity,
+    ],
+)
+def test_cameras_of_each_kind_give_true_depth(pipeline, change):
+    assert depth_error(pipeline, change=change) < 0.04
+
+
+def test_inputs_follow_their_publishers_qos(rig):
+    rig.start_ready("pipeline_node", **UNHURRIED)
+
+    def reliabilities(name):
+        found = rig.node.get_subscriptions_info_by_topic(name)
+        return {each.qos_profile.reliability.name for each in found}
+
+    for name in (LEFT, RIGHT):
+        rig.advertise(name, qos=BEST_EFFORT)
+    for name in (LEFT_INFO, RIGHT_INFO):
+        rig.advertise(name, qos=LATCHED).publish(rig.messages()[name])
+    rig.connect(qos=BEST_EFFORT)
+    assert depth_error(rig, without=[LEFT_INFO, RIGHT_INFO]) < 0.04
+    assert reliabilities(LEFT) == {"BEST_EFFORT"}
+    rig.until_filtering(without=[LEFT_INFO, RIGHT_INFO])
+    rig.audit()
+    rig.withdraw(LEFT, RIGHT, DETECTIONS)
+    rig.connect()
+    rig.until(lambda: reliabilities(LEFT) == reliabilities(DETECTIONS) == {"RELIABLE"}, rig.feed)
+    rig.until_filtering()
+    rig.audit()
+
+
+def test_without_a_calibration_all_but_metric_depth_works_and_a_file_supplies_it(rig):
+    without = [LEFT_INFO, RIGHT_INFO, DETECTIONS]
+    (node,) = rig.start_ready("pipeline_node", **UNHURRIED)
+    rig.listen("points2")
+    assert rig.until_heard("disparity", without=without).f == 0
+    assert rig.until_heard("proposals", without=without).detections
+    assert not rig.heard["points2"]
+    rig.until_said("left/camera_info, so there is no depth in metres")
+    node.stop()
+    infos = build.camera_infos(build.header(0, ""), frame(0).camera, SIZE)
+    rows = [f"P{n}: {' '.join(map(str, info.p))}\r\n" for n, info in enumerate(infos, 2)]
+    (rig.folder / "calib.txt").write_text("\ufeff" + "".join(rows))
+    rig.start("depth_node", calibration=rig.folder / "calib.txt", **UNHURRIED)
+    assert depth_error(rig, without=without) < 0.04
+
+
+def test_one_camera_alone_works(pipeline):
+    for name in ("proposals", "semantics/labels", "context/car", "overlay"):
+        pipeline.until_heard(name, without=[RIGHT, RIGHT_INFO])
+    pipeline.until_said("'filtering': 'active'", action=lambda: pipeline.feed([RIGHT, RIGHT_INFO]))
+
+
+def test_with_no_camera_detections_come_out_unchanged_and_the_lack_is_named(pipeline):
+    pipeline.advertise("left/image_rect_color")
+    status = pipeline.until_said(
+        f"No publisher on {pipeline.namespace}/left/image_rect,",
+        action=lambda: pipeline.feed([LEFT, RIGHT, LEFT_INFO, RIGHT_INFO]),
+    )
+    assert f"perhaps to {pipeline.namespace}/left/image_rect_color" in status.message
+    assert status.level == status.WARN
+    assert pipeline.values()["filtering"] == "inactive: there is no camera"
+    assert pipeline.heard[FILTERED] == pipeline.sent
+    assert "No publisher on" in pipeline.logs()
+
+
+def test_a_detector_may_be_slow_and_several_frames_late(pipeline):
+    pipeline.listen("proposals")
+    pipeline.until_filtering()
+    frames = [pipeline.messages() for _ in range(6)]
+    for messages in frames:
+        pipeline.publish(messages, without=[DETECTIONS])
+        header = messages[LEFT].header
+        pipeline.until(lambda h=header: any(m.header == h for m in pipeline.heard["proposals"]))
+    for messages in frames[::3]:
+        pipeline.publish({DETECTIONS: messages[DETECTIONS]})
+    pipeline.settle()
+    assert all(answer.detections for answer in pipeline.heard[REJECTED][-2:])
+
+
+def numbered(ids):
+    def change(messages):
+        for detection in messages[DETECTIONS].detections:
+            hypothesis = detection.results[0].hypothesis
+            hypothesis.class_id = ids.get(hypothesis.class_id.lower(), "999")
+
+    return change
+
+
+def test_numeric_ids_are_judged_with_a_class_list(pipeline):
+    pipeline.until_filtering(change=numbered({"person": "0", "car": "2"}))
+
+
+def test_numeric_ids_are_never_guessed_and_label_info_names_them(rig):
+    rig.start_ready("pipeline_node", **UNHURRIED)
+    rig.connect()
+    change = numbered({"person": "9", "car": "8"})
+    rig.until_said("numeric class ids", action=lambda: rig.feed(change=change))
+    assert rig.heard[FILTERED] == rig.sent
+    rig.advertise(DETECTION_CLASSES, qos=LATCHED).publish(build.label_info(build.header(0, "")))
+    rig.until_filtering(change=change)
+    rig.audit()
+
+
+def test_odd_detections_leave_intact(pipeline):
+    def change(messages):
+        detections = messages[DETECTIONS].detections
+        odd = [copy.deepcopy(detections[0]) for _ in range(6)]
+        odd[0].results = []
+        odd[1].results.append(copy.deepcopy(odd[1].results[0]))
+        odd[1].results[1].hypothesis.class_id = "<b>giraffe</b>"
+        odd[2].bbox.size_x = 0.0
+        odd[3].bbox.center.position.x = math.nan
+        odd[4].results[0].hypothesis.score = 87.0
+        odd[5].bbox.size_y = math.inf
+        for number, detection in enumerate(odd):
+            detection.id = f"odd {number}"
+        messages[DETECTIONS].detections = [*detections, *odd]
+
+    pipeline.listen("overlay", "markers", "detections_3d", "detections_missed")
+    pipeline.until_filtering(change=change)
+    pipeline.until_said("scores outside 0 to 1", action=lambda: pipeline.feed(change=change))
+
+
+def test_detections_past_the_limits_pass_unjudged(pipeline):
+    from context_proposals.fusion import MAX_DETECTIONS
+
+    pipeline.until_filtering()
+    planted = pipeline.heard[REJECTED][-1].detections[0]
+    for count, text in ((MAX_DETECTIONS + 5, "past the first"), (5000, "past the limit")):
+
+        def feed(count=count):
+            pipeline.forget()
+            pipeline.feed(change=lambda m: setattr(m[DETECTIONS], "detections", [planted] * count))
+
+        pipeline.until(lambda text=text: text in pipeline.logs(), feed)
+        kept, rejected = (pipeline.heard[name][0].detections for name in (FILTERED, REJECTED))
+        assert len(kept) + len(rejected) == count
+        assert len(kept) >= count - MAX_DETECTIONS
+        pipeline.forget()
+
+
+def swap(messages):
+    messages[LEFT], messages[RIGHT] = messages[RIGHT], messages[LEFT]
+
+
+def unrectify(messages):
+    messages[RIGHT] = build.image(messages[RIGHT].header, np.roll(frame(0).right, 9, axis=0))
+
+
+def no_baseline(messages):
+    messages[RIGHT_INFO].p[3] = 0
+
+
+def other_size(messages):
+    messages[RIGHT] = build.image(messages[RIGHT].header, frame(0).right[:, :-8])
+
+
+def letterboxed(messages):
+    for detection in messages[DETECTIONS].detections:
+        detection.bbox.center.position.y *= 640 / SIZE[0]
+
+
+def cut_off(messages):
+    del messages[LEFT].data[1000:]
+
+
+def too_large(messages):
+    messages[LEFT].height = messages[LEFT].width = 50_000
+
+
+FAULTS = {
+    "look swapped": swap,
+    "look unrectified": unrectify,
+    "baseline is zero": no_baseline,
+    "use the rectified images of one stereo pair": other_size,
+    "right/image_rect never match": lambda m: restamp(m[RIGHT], PERIOD_NS // 2),
+    "detections never match": lambda m: restamp(m[DETECTIONS], PERIOD_NS // 3),
+    "another image size": letterboxed,
+    "encoding is 'h264'": lambda m: setattr(m[LEFT], "encoding", "h264"),
+    "correct its publisher": cut_off,
+    "past the limit": too_large,
+}
+
+
+@pytest.mark.parametrize("text", FAULTS)
+def test_a_fault_is_named_in_diagnostics_and_in_the_log(pipeline, text):
+    pipeline.listen("disparity")
+    status = pipeline.until_said(
+        text, action=lambda: pipeline.feed(shown=frame(0), change=FAULTS[text])
+    )
+    assert status.level != status.OK
+    pipeline.until(lambda: text in pipeline.logs(), lambda: pipeline.feed(change=FAULTS[text]))
+    if FAULTS[text] is letterboxed:
+        assert pipeline.heard[FILTERED] == pipeline.sent
+
+
+def test_a_wrong_type_and_forced_qos_mismatches_are_named(rig):
+    override = f"qos_overrides.{rig.namespace}/left/image_rect.subscription.reliability"
+    rig.start("depth_node", **{override: "reliable"})
+    rig.advertise(LEFT, qos=BEST_EFFORT)
+    rig.advertise(RIGHT, message_class("sensor_msgs/CameraInfo"))
+    rig.listen("points2", qos=LATCHED)
+    rig.until_said(
+        f"QoS mismatch on {rig.namespace}/left/image_rect (the publisher is best", "depth_node"
+    )
+    rig.until_said("right/image_rect carries sensor_msgs/CameraInfo", "depth_node")
+    rig.until_said(f"QoS mismatch on {rig.namespace}/points2 with the subscriber rig", "depth_node")
+
+
+def test_a_sound_set_up_reports_ok_with_its_figures(pipeline):
+    def is_ok():
+        status = pipeline.status("pipeline_node")
+        return status and (status.message, pipeline.values()["filtering"]) == ("OK", "active")
+
+    pipeline.until(is_ok, pipeline.feed)
+    values = pipeline.values()
+    assert values["device"] in ("cpu", "cuda")
+    for key in (f"{LEFT} rate (Hz)", f"{DETECTIONS} rate (Hz)", "latency (ms)", "frames"):
+        assert float(values[key]) > 0
+    assert int(values["dropped frames"]) >= 0
+
+
+def test_a_black_camera_rejects_nothing(pipeline):
+    black = replace(frame(0), left=frame(0).left * 0, right=frame(0).right * 0)
+    pipeline.until_said("stand aside", action=lambda: pipeline.feed(shown=black))
+    assert pipeline.heard[FILTERED] == pipeline.sent

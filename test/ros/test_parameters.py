@@ -1,0 +1,153 @@
+"""Parameters, the lifecycle, simulated time and start-up errors of real processes."""
+
+from dataclasses import fields
+
+import pytest
+from ros_rig import LATCHED, UNHURRIED, rclpy
+
+from context_proposals.ros.conversion import build, message_class
+from context_proposals.ros.settings import GROUPS
+from context_proposals.ros.topics import FILTERED
+
+lifecycle = pytest.importorskip("lifecycle_msgs.srv")
+services = pytest.importorskip("rcl_interfaces.srv")
+
+
+def set_parameter(rig, name, value):
+    request = services.SetParameters.Request()
+    request.parameters = [rclpy.Parameter(name, value=value).to_parameter_msg()]
+    return rig.call(services.SetParameters, "pipeline_node/set_parameters", request).results[0]
+
+
+def transition(rig, label):
+    request = lifecycle.ChangeState.Request()
+    request.transition.label = label
+    assert rig.call(lifecycle.ChangeState, "pipeline_node/change_state", request).success
+
+
+def state(rig):
+    reply = rig.call(lifecycle.GetState, "pipeline_node/get_state", lifecycle.GetState.Request())
+    return reply.current_state.label
+
+
+def test_each_setting_is_a_parameter_with_its_help_and_range(pipeline):
+    settings = [each for group in GROUPS["pipeline_node"] for each in fields(group)]
+    kind = services.DescribeParameters
+    request = kind.Request(names=[each.name for each in settings])
+    descriptors = pipeline.call(kind, "pipeline_node/describe_parameters", request).descriptors
+    for setting, descriptor in zip(settings, descriptors, strict=True):
+        ranges = [*descriptor.integer_range, *descriptor.floating_point_range]
+        limits = [(each.from_value, each.to_value) for each in ranges]
+        assert limits == ([setting.metadata["limits"]] if setting.metadata["limits"] else [])
+        assert descriptor.description == setting.metadata["help"]
+        assert descriptor.read_only != setting.metadata["live"]
+
+
+def test_live_parameters_take_effect_and_bad_values_are_refused(pipeline):
+    assert set_parameter(pipeline, "proposals", 7).successful
+    assert set_parameter(pipeline, "cloud_stride", 4).successful
+    assert set_parameter(pipeline, "missed_score", 1).successful
+    for name, value in (("proposals", 0), ("timeout", 10**6), ("timeout", "soon"), ("threads", 1)):
+        assert not set_parameter(pipeline, name, value).successful
+    assert len(pipeline.until_heard("proposals").detections) == 7
+    assert pipeline.until_heard("points2").width == 640 // 4
+
+
+def test_match_newest_judges_detections_that_have_no_stamp(pipeline):
+    def unstamp(messages):
+        array = messages["detections"]
+        for each in (array, *array.detections):
+            each.header = build.header(0, "")
+
+    assert set_parameter(pipeline, "match_newest", True).successful
+    pipeline.until_filtering(change=unstamp)
+    assert set_parameter(pipeline, "match_newest", False).successful
+
+
+def test_detections_pass_in_every_lifecycle_state_and_are_judged_in_the_active_one(rig):
+    rig.start("pipeline_node", autostart=False, **UNHURRIED)
+    rig.listen("proposals")
+    rig.connect()
+    assert state(rig) == "unconfigured"
+    for label in ("configure", "activate", "deactivate", "cleanup", "configure", "activate"):
+        transition(rig, label)
+        if label == "activate":
+            rig.until_filtering()
+        else:
+            assert rig.feed()["detections"] == rig.heard[FILTERED][-1]
+    rig.audit()
+
+
+def test_the_timeout_holds_while_simulated_time_stands_still(rig):
+    rig.start("pipeline_node", use_sim_time=True, view_frame="view")
+    rig.listen("/tf_static", qos=LATCHED)
+    clock = message_class("rosgraph_msgs/Clock")(clock=build.header(7 * 10**9, "").stamp)
+
+    def is_simulated():
+        stamps = [array.header.stamp for array in rig.heard["/diagnostics"]]
+        return clock.clock in stamps
+
+    rig.until(is_simulated, lambda: rig.publish({"/clock": clock}))
+    rig.connect()
+    rig.until_heard("proposals")
+    rig.feed(without=["left/image_rect"])
+    rig.audit()
+    rig.until(lambda: rig.heard["/tf_static"])
+    (view,) = rig.heard["/tf_static"][0].transforms
+    assert (view.header.frame_id, view.child_frame_id) == ("camera", "view")
+    mount, turn = (
+        build.transforms(view.header).transforms[0].transform.rotation,
+        view.transform.rotation,
+    )
+    assert (turn.x, turn.y, turn.z, turn.w) == (-mount.x, -mount.y, -mount.z, mount.w)
+
+
+def test_a_fast_clock_is_read_once_a_tick():
+    from context_proposals.ros.node import _OncePerTick
+
+    group = _OncePerTick()
+    assert group.can_execute(None)
+    group.ending_execution(None)
+    assert not group.can_execute(None)
+
+
+def test_a_parameter_file_as_people_save_it(rig):
+    good, other = rig.folder / "good.yaml", rig.folder / "other.yaml"
+    text = "\ufeff/**:\r\n\r\n  ros__parameters:\r\n    timeout: 1\r\n    proposals: 7.0\r\n"
+    good.write_bytes(f"{text}    device: CPU\r\n    propsals: 3\r\n    rate: 2\r\n".encode())
+    other.write_text("my_node:\n  ros__parameters:\n    proposals: 9\n")
+    rig.start("pipeline_node", "--params-file", good, "--params-file", other)
+    assert len(rig.until_heard("proposals", without=["detections"]).detections) == 7
+    message = rig.until_said("'propsals', which is ignored: did you mean proposals?").message
+    assert "other.yaml is for /my_node" in message
+    assert "good.yaml" not in message
+    assert "'rate'" not in message
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "text"),
+    [
+        ("fusion_node", ["-p", "timeout:=500"], "give a value from 0.02 to 60"),
+        ("fusion_node", ["-p", "classes:=coco"], "coco_yolo"),
+        ("depth_node", ["-p", "calibration:=absent.txt"], "Cannot read absent.txt"),
+        ("replay_node", ["-p", "input:=absent"], "absent does not exist"),
+        ("context_node", ["--params-file", "absent.yaml"], "absent.yaml"),
+    ],
+)
+def test_a_bad_argument_ends_the_process_with_one_line(rig, name, arguments, text):
+    process = rig.start(name, *arguments)
+    rig.until(lambda: process.popen.poll() is not None)
+    (line,) = [line for line in process.log.splitlines() if "[rcl]" not in line]
+    assert text in line
+    assert process.popen.returncode == 2
+
+
+def test_with_a_broken_model_detections_and_depth_still_come_out(rig):
+    (rig.folder / "manifest.json").write_text("{")
+    process = rig.start("pipeline_node", model=rig.folder, **UNHURRIED)
+    rig.connect()
+    rig.until_heard("points2")
+    status = rig.until_said("manifest.json")
+    assert status.level == status.ERROR
+    assert status.message.count("manifest.json") == process.log.count("manifest.json") == 1
+    assert rig.heard[FILTERED] == rig.sent

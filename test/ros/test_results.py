@@ -1,0 +1,151 @@
+"""Both layouts, as processes, against the Python pipeline and the rendered street's truth."""
+
+import numpy as np
+import pytest
+from ros_rig import LATCHED, SIZE, UNHURRIED, Rig, frame, street
+
+from context_proposals import Pipeline
+from context_proposals.class_list import ClassList
+from context_proposals.classes import LABELS, OBJECTS
+from context_proposals.recordings.messages.detections import to_boxes
+from context_proposals.ros.settings import SEPARATE_NODES
+from context_proposals.ros.topics import TOPICS, topic
+from context_proposals.semantics import colourise
+
+STAGES = ("depth", "semantics", "context", "fusion")
+OUTPUTS = [n for n, each in TOPICS.items() if each.source in STAGES and not each.latched]
+LAYOUTS = {"one process": ("pipeline_node",), "separate": SEPARATE_NODES}
+
+
+def header(message):
+    return message.markers[0].header if hasattr(message, "markers") else message.header
+
+
+def observe(names, folder):
+    """Every output for one frame, the frame's messages, and the graph."""
+    with Rig(folder) as rig:
+        rig.start_ready(*names, **UNHURRIED)
+        rig.listen(*OUTPUTS)
+        rig.listen("semantics/label_info", qos=LATCHED)
+        rig.until(lambda: rig.heard["semantics/label_info"])
+        label_info = rig.heard["semantics/label_info"][0]
+        rig.connect()
+        for name in (*OUTPUTS, "semantics/points2"):
+            if not rig.heard[name]:
+                rig.until_heard(name)
+        rig.until_filtering()
+        sent = rig.feed(shown=frame(0), stamp=10**15)
+
+        def outputs():
+            stamp = sent["detections"].header.stamp
+            return {n: m for n in OUTPUTS for m in rig.heard[n] if header(m).stamp == stamp}
+
+        rig.until(lambda: len(outputs()) == len(OUTPUTS))
+        rig.audit()
+        graph = {
+            name.removeprefix(f"{rig.namespace}/"): rig.node.get_publishers_info_by_topic(name)
+            for name, _ in rig.node.get_topic_names_and_types()
+            if name.startswith(f"{rig.namespace}/")
+        }
+        assert "[ERROR]" not in rig.logs()
+        return outputs() | {"sent": sent, "label_info": label_info, "graph": graph}
+
+
+@pytest.fixture(scope="module")
+def layouts(tmp_path_factory):
+    return {key: observe(names, tmp_path_factory.mktemp("nodes")) for key, names in LAYOUTS.items()}
+
+
+@pytest.fixture(scope="module")
+def heard(layouts):
+    return layouts["one process"]
+
+
+@pytest.fixture(scope="module")
+def expected(heard):
+    shown, detections = frame(0), to_boxes(heard["sent"]["detections"], ClassList())
+    return Pipeline().process(shown.left, shown.right, shown.camera, detections)
+
+
+def pixels(message, dtype):
+    return np.frombuffer(message.data, dtype).reshape(message.height, message.width, -1).squeeze()
+
+
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_separate_nodes_agree_with_pipeline_node(layouts, name):
+    messages = [layout[name] for layout in layouts.values()]
+    for layout, message in zip(layouts.values(), messages, strict=True):
+        assert header(message) == layout["sent"]["left/image_rect"].header
+        rows = {
+            each.id: str(row) for row, each in enumerate(layout["sent"]["detections"].detections)
+        }
+        for detection in getattr(message, "detections", []):
+            detection.id = rows.get(detection.id, detection.id)
+    assert messages[0] == messages[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "field"),
+    [
+        ("proposals", "proposals"),
+        ("objects", "objects"),
+        ("detections_filtered", "detections"),
+        ("detections_rejected", "rejected"),
+        ("detections_missed", "missed"),
+    ],
+)
+def test_boxes_are_those_of_the_python_pipeline(heard, expected, name, field):
+    boxes, wanted = to_boxes(heard[name], ClassList()), getattr(expected, field)
+    assert list(boxes.names) == list(wanted.names)
+    np.testing.assert_allclose(boxes.xyxy, wanted.xyxy, atol=1e-4)
+    np.testing.assert_allclose(boxes.scores, wanted.scores, atol=1e-6)
+
+
+def test_images_and_clouds_are_those_of_the_python_pipeline(heard, expected):
+    same = np.testing.assert_array_equal
+    same(pixels(heard["disparity"].image, np.float32), np.nan_to_num(expected.disparity, nan=-1))
+    np.testing.assert_allclose(pixels(heard["depth"], np.float32), expected.points[..., 2], 1e-5)
+    same(pixels(heard["semantics/labels"], np.uint8), expected.labels)
+    same(pixels(heard["semantics/color"], np.uint8), colourise(expected.labels))
+    for name in OBJECTS:
+        same(pixels(heard[f"context/{name}"], np.float32), expected.context[name])
+    for name, colours in (
+        ("points2", frame(0).left),
+        ("semantics/points2", colourise(expected.labels)),
+    ):
+        assert [field.name for field in heard[name].fields] == ["x", "y", "z", "rgb"]
+        same(pixels(heard[name], np.float32)[..., :3], expected.points)
+        same(pixels(heard[name], np.uint8)[..., 12:15], colours)
+    assert pixels(heard["overlay"], np.uint8).shape == (*SIZE, 3)
+    assert [each.class_name for each in heard["label_info"].class_map] == list(LABELS)
+
+
+def test_3d_boxes_stand_where_the_street_has_their_objects(layouts):
+    heard, truth = layouts["separate"], street().truth(0)
+    rows = {each.id: row for row, each in enumerate(heard["sent"]["detections"].detections)}
+    errors = []
+    for detection in heard["detections_3d"].detections:
+        row = rows[detection.id] if detection.id in rows else int(detection.id)
+        errors.append(detection.bbox.center.position.z / truth.centres[row, 2] - 1)
+    assert len(errors) >= 3
+    assert np.median(np.abs(errors)) < 0.1
+    first, *others = heard["markers"].markers
+    assert first.action == first.DELETEALL
+    assert len(others) == 2 * len(errors)
+    assert all(marker.lifetime.sec > 0 for marker in others)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_graph_is_the_documented_one(layouts, layout):
+    ours = {
+        name: publisher
+        for name, publishers in layouts[layout]["graph"].items()
+        for publisher in publishers
+        if publisher.node_name != "rig" and "transition_event" not in name
+    }
+    internal = {name for name in ours if "/internal/" in name}
+    assert ours.keys() - internal == {*OUTPUTS, "semantics/label_info"}
+    assert bool(internal) == (layout == "separate")
+    for name, publisher in ours.items():
+        assert publisher.topic_type.replace("/msg", "") == topic(name).kinds[0]
+        assert publisher.qos_profile.reliability.name == "RELIABLE"

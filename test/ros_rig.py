@@ -1,0 +1,271 @@
+"""Real node processes, and a camera, a detector and a listener that talk to them over DDS."""
+
+import itertools
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+rclpy = pytest.importorskip("rclpy")
+
+from rclpy.executors import SingleThreadedExecutor  # noqa: E402
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy  # noqa: E402
+
+from context_proposals.recordings.messages.stamps import stamp_ns  # noqa: E402
+from context_proposals.recordings.street import Street  # noqa: E402
+from context_proposals.ros.conversion import build, frame_messages, message_class  # noqa: E402
+from context_proposals.ros.topics import DETECTIONS, FILTERED, REJECTED, topic  # noqa: E402
+
+SIZE = (192, 640)
+PERIOD_NS = 100_000_000
+# Tests wait for conditions. This only ends a wait that has failed, even with kernels to compile.
+PATIENCE = float(os.environ.get("CONTEXT_PROPOSALS_PATIENCE", 240))
+# So that a busy machine does not turn a verdict into a timeout.
+UNHURRIED = {"timeout": 3.0, "partner_wait": 1.5}
+BEST_EFFORT = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_NUMBERS = itertools.count()
+
+
+@cache
+def street(size=SIZE):
+    return Street(frames=4, size=size)
+
+
+@cache
+def frame(index=0, size=SIZE):
+    return street(size)[index % 4]
+
+
+class Process:
+    def __init__(self, command, log, env):
+        self._log = log
+        with log.open("w") as output:
+            self.popen = subprocess.Popen(command, stdout=output, stderr=output, env=env)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    @property
+    def resident_mb(self):
+        """Its own memory: DDS's shared segments fill up slowly, but have a fixed size."""
+        status = Path(f"/proc/{self.popen.pid}/status").read_text()
+        return int(status.split("RssAnon:")[1].split()[0]) / 1000
+
+    def stop(self, number=signal.SIGINT):
+        self.popen.send_signal(number)
+        try:
+            return self.popen.wait(20)
+        finally:
+            self.popen.kill()
+
+
+class Rig:
+    """Everything is in a namespace of its own."""
+
+    def __init__(self, folder):
+        os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+        self.folder = folder
+        self.namespace = f"/test_{os.getpid()}_{next(_NUMBERS)}"
+        self.context = rclpy.Context()
+        rclpy.init(args=[], context=self.context)
+        self.node = rclpy.create_node("rig", namespace=self.namespace, context=self.context)
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
+        self.processes, self.publishers, self.subscriptions = [], {}, {}
+        self.heard, self.sent = defaultdict(list), []
+        self.stamp = 1000 * PERIOD_NS
+        self.listen("/diagnostics", FILTERED, REJECTED)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        codes = [process.stop() for process in self.processes]
+        self.executor.shutdown()
+        self.node.destroy_node()
+        rclpy.shutdown(context=self.context)
+        assert "Traceback" not in self.logs(), self.logs()
+        assert set(codes) <= {0, 2, -signal.SIGKILL}, self.logs()
+
+    def logs(self):
+        return "\n".join(process.log for process in self.processes)
+
+    def start(self, name, *arguments, env=None, prefix=(), **parameters):
+        entry = f"from context_proposals.ros.{name} import main; main()"
+        command = [*prefix, sys.executable, "-c", entry, "--ros-args", *map(str, arguments)]
+        command += ["-r", f"__ns:={self.namespace}"]
+        for key, value in parameters.items():
+            command += ["-p", f"{key}:={json.dumps(value, default=str)}"]
+        log = self.folder / f"{name}_{next(_NUMBERS)}.log"
+        self.processes.append(Process(command, log, {**os.environ, **(env or {})}))
+        return self.processes[-1]
+
+    def start_ready(self, *names, **parameters):
+        processes = [self.start(name, **parameters) for name in names]
+        self.until(lambda: all("Ready." in process.log for process in processes))
+        self.until(lambda: all(self.status(name) for name in names))
+        return processes
+
+    def listen(self, *names, qos=1000):
+        for name in (name for name in names if name not in self.subscriptions):
+            kind = message_class(topic(name).kinds[0])
+            self.subscriptions[name] = self.node.create_subscription(
+                kind, name, self.heard[name].append, qos
+            )
+
+    def deafen(self, *names):
+        for name in names:
+            self.node.destroy_subscription(self.subscriptions.pop(name))
+
+    def advertise(self, name, kind=None, qos=None):
+        if name not in self.publishers:
+            kind = kind or message_class(topic(name).kinds[0])
+            self.publishers[name] = self.node.create_publisher(kind, name, qos or topic(name).depth)
+        return self.publishers[name]
+
+    def withdraw(self, *names):
+        for name in names:
+            self.node.destroy_publisher(self.publishers.pop(name))
+
+    def connect(self, qos=None):
+        """Returns once detections make the round trip, and forgets those that did."""
+        self.advertise(DETECTIONS, qos=qos)
+        probe = message_class("vision_msgs/Detection2DArray")()
+
+        def is_answered():
+            last = [self.heard[name][-1:] for name in (FILTERED, REJECTED)]
+            return all(each and each[0].header == probe.header for each in last)
+
+        for number in itertools.count():
+            probe.header.frame_id = f"probe {next(_NUMBERS)}"
+            self.publishers[DETECTIONS].publish(probe)
+            if self.spin(min(0.5 + number, 5), is_answered):
+                break
+            assert number < PATIENCE / 5, self.logs()
+        self.forget()
+
+    def forget(self):
+        for messages in (self.sent, *self.heard.values()):
+            messages.clear()
+
+    def messages(self, shown=None, stamp=None):
+        """By topic. Each detection gets an id of its own."""
+        self.stamp += PERIOD_NS
+        header = build.header(self.stamp if stamp is None else stamp, "camera")
+        messages = frame_messages(shown or frame(self.stamp // PERIOD_NS), header)
+        for detection in messages[DETECTIONS].detections:
+            detection.id = f"box {next(_NUMBERS)}"
+        return messages
+
+    def publish(self, messages, without=()):
+        for name, message in messages.items():
+            if name not in without:
+                self.advertise(name, type(message)).publish(message)
+                if name == DETECTIONS:
+                    self.sent.append(message)
+
+    def feed(self, without=(), change=None, **options):
+        """One frame. It waits for the answer, so that a slow machine is not overrun."""
+        messages = self.messages(**options)
+        if change:
+            change(messages)
+        self.publish(messages, without)
+        self.spin(0.05)
+        self.settle()
+        return messages
+
+    def settle(self):
+        self.until(lambda: min(len(self.heard[n]) for n in (FILTERED, REJECTED)) >= len(self.sent))
+
+    def spin(self, seconds, is_done=lambda: False):
+        limit = time.monotonic() + seconds
+        while not is_done():
+            if time.monotonic() > limit:
+                return False
+            self.executor.spin_once(0.02)
+        return True
+
+    def until(self, condition, action=None):
+        limit = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < limit, f"Waited in vain.\n{self.logs()}"
+            if action:
+                action()
+            self.executor.spin_once(0.02)
+
+    def until_filtering(self, **options):
+        """Feed frames until a planted detection is rejected."""
+        count, rejected = len(self.sent), self.heard[REJECTED]
+        self.until(
+            lambda: any(a.detections for a in rejected[count:]), lambda: self.feed(**options)
+        )
+
+    def until_heard(self, name, **options):
+        """Feed frames until a new message comes on this topic, and return it."""
+        self.listen(name)
+        first = self.stamp + PERIOD_NS
+
+        def fresh():
+            return [m for m in self.heard[name] if stamp_ns(_header(m)) >= first]
+
+        self.until(fresh, lambda: self.feed(**options))
+        return fresh()[0]
+
+    def until_said(self, text, name="pipeline_node", action=None):
+        """Wait for a new diagnosis that holds the text, in its message or in a value."""
+        self.heard["/diagnostics"].clear()
+
+        def is_said():
+            status = self.status(name)
+            return status and text in f"{status.message} {self.values(name)}"
+
+        self.until(is_said, action)
+        return self.status(name)
+
+    def status(self, name):
+        statuses = (each for array in self.heard["/diagnostics"][::-1] for each in array.status)
+        return next((s for s in statuses if s.name == f"{self.namespace[1:]}/{name}"), None)
+
+    def values(self, name="pipeline_node"):
+        return {each.key: each.value for each in self.status(name).values}
+
+    def call(self, kind, name, request):
+        client = self.node.create_client(kind, name)
+        self.until(client.service_is_ready)
+        # A reply is lost if the server has yet to discover the client.
+        for _ in range(10):
+            future = client.call_async(request)
+            if self.spin(PATIENCE / 10, future.done):
+                break
+        self.node.destroy_client(client)
+        return future.result()
+
+    def audit(self):
+        """The safety rule: one array on each output, in order, and each detection in one."""
+        self.settle()
+        self.spin(0.3)
+        assert self.sent
+        answers = zip(self.sent, self.heard[FILTERED], self.heard[REJECTED], strict=True)
+        for sent, kept, rejected in answers:
+            assert kept.header == rejected.header == sent.header
+            answered = [_fields(each) for each in (*kept.detections, *rejected.detections)]
+            assert sorted(answered) == sorted(map(_fields, sent.detections))
+
+
+def _header(message):
+    return message.markers[0].header if hasattr(message, "markers") else message.header
+
+
+def _fields(detection):
+    """All but the scores, as text, in which NaN equals NaN."""
+    results = [(result.hypothesis.class_id, result.pose) for result in detection.results]
+    return repr((detection.id, detection.header, detection.bbox, results))
