@@ -1,8 +1,12 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+# For the modules that tests share. Humble's pytest has no `pythonpath` option.
+sys.path.insert(0, str(Path(__file__).parent))
 
 # The same examples on every run, and no deadline, as the first call of a kernel compiles it.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -10,6 +14,10 @@ settings.load_profile("seeded")
 
 # Makes a message field of the wrong type raise, where rclpy would send garbage.
 os.environ.setdefault("ROS_PYTHON_CHECK_FIELDS", "1")
+# `colcon test` gives no private network, and a test's messages must not reach a robot's nodes.
+os.environ.update(
+    ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(os.getpid() % 100 + 1)
+)
 
 
 @pytest.fixture(scope="session")
