@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -23,11 +24,9 @@ from context_proposals.threads import thread_count
 class Result:
     """Every output for one frame of (H, W) pixels. It shares no memory with another frame's.
 
+    The points, the labels and the context are built, or fetched from the GPU, when first read.
+
     Attributes:
-        disparity: (H, W) float32 pixels, NaN where unknown; None without a right image.
-        points: (H, W, 3) float32 metres in the left optical frame; None without that or a camera.
-        labels: (H, W) uint8 indices into `classes.LABELS`.
-        context: for each class, (H, W) float32 in [0, 1]: how well one would fit in here.
         proposals: boxes that may hold any object, best first.
         objects: cars, pedestrians and cyclists, best first.
         detections, rejected: each input detection is in exactly one, with its `ids` entry. The
@@ -36,10 +35,6 @@ class Result:
         standing_aside: why the learned cues judged nothing in this frame, or "".
     """
 
-    disparity: np.ndarray | None
-    points: np.ndarray | None
-    labels: np.ndarray
-    context: dict[str, np.ndarray]
     proposals: Boxes
     objects: Boxes
     detections: Boxes
@@ -47,6 +42,28 @@ class Result:
     missed: Boxes
     standing_aside: str
     evidence: Evidence
+    _threads: int = field(default=1, repr=False)
+
+    @property
+    def disparity(self) -> np.ndarray | None:
+        """(H, W) float32 pixels, NaN where unknown; None without a right image."""
+        return self.evidence.depth.disparity if self.evidence.depth else None
+
+    @property
+    def points(self) -> np.ndarray | None:
+        """(H, W, 3) float32 metres in the left optical frame; None without depth or a camera."""
+        return self.evidence.depth.points if self.evidence.depth else None
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """(H, W) uint8 indices into `classes.LABELS`."""
+        return semantics.labels(self.evidence.scene, self._threads)
+
+    @cached_property
+    def context(self) -> dict[str, np.ndarray]:
+        """For each class, (H, W) float32 in [0, 1]: how well one would fit in here."""
+        size = self.evidence.scene.size
+        return {name: full_size(map_, size) for name, map_ in self.evidence.context.items()}
 
 
 class Pipeline:
@@ -70,12 +87,14 @@ class Pipeline:
     ) -> Evidence:
         """Run the stages that look at pixels. The arguments are those of `process`."""
         left = checked_image(left, "left")
-        if disparity is None and right is not None:
-            disparity = self.matcher.match(left, right, camera)
-        depth = None if disparity is None else Depth(disparity, camera)
-        if depth:
+        depth = uploaded = None
+        if disparity is not None:
+            depth = Depth(disparity, camera)
             check_pair(left, depth.disparity)
-        scene = self.semantics.infer(left)
+        elif right is not None:
+            depth = self.matcher.measure(left, right, camera)
+            uploaded = self.matcher.uploaded_left()
+        scene = self.semantics.infer(left, uploaded)
         return Evidence(scene, self.context.maps(scene.probabilities), depth, left)
 
     def process(
@@ -96,12 +115,7 @@ class Pipeline:
         evidence = self.observe(left, right, camera, disparity)
         proposals, objects = self.proposer.propose(evidence)
         verdict = self.fusion.judge(evidence, detections)
-        scene, depth = evidence.scene, evidence.depth
         return Result(
-            disparity=depth.disparity if depth else None,
-            points=depth.points if depth else None,
-            labels=semantics.labels(scene, self._threads),
-            context={name: full_size(map_, scene.size) for name, map_ in evidence.context.items()},
             proposals=proposals,
             objects=objects,
             detections=verdict.kept,
@@ -109,12 +123,15 @@ class Pipeline:
             missed=self.fusion.missed(objects, detections),
             standing_aside=verdict.standing_aside,
             evidence=evidence,
+            _threads=self._threads,
         )
 
     def warm_up(self) -> None:
         """Load or compile every kernel now, so that the first real frame is on time."""
+        self.matcher.warm_up()
         left = np.random.default_rng(0).integers(0, 256, (96, 256), np.uint8)
         # Disparity that grows down the image is a ground plane.
         right = np.array([np.roll(row, -y // 4) for y, row in enumerate(left)])
         camera = StereoCamera(200, 200, 128, 0, 0.4)
-        self.process(left, right, camera, Boxes([[100, 20, 120, 70]], [0.5], ["person"]))
+        result = self.process(left, right, camera, Boxes([[100, 20, 120, 70]], [0.5], ["person"]))
+        _ = result.labels

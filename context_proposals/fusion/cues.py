@@ -11,7 +11,7 @@ from context_proposals.context import context_at
 from context_proposals.evidence import Evidence
 from context_proposals.proposals.box_features import INNER
 from context_proposals.proposals.dense import AGREEMENT, CLASS_SCORES, NEARBY_SCORES, UNSEEN
-from context_proposals.proposals.features import describe
+from context_proposals.proposals.features import examine
 from context_proposals.proposals.forest import Forest
 from context_proposals.semantics.layout import DENSE_CLASSES, STRIDE
 
@@ -49,7 +49,8 @@ class Cues(NamedTuple):
 
 def read_cues(evidence: Evidence, xyxy: np.ndarray, groups: np.ndarray, forest: Forest) -> Cues:
     """For (N, 4) boxes inside the image, each of the group `VEHICLE` or `PERSON`."""
-    features, scene = describe(evidence, xyxy), evidence.scene
+    (features, votes), scene = examine(evidence, xyxy, [forest]), evidence.scene
+    objectness = forest.predict(features) if votes is None else votes[0]
 
     def best(columns: np.ndarray) -> np.ndarray:
         return np.log(np.take_along_axis(features, columns[groups], 1).max(axis=1) + FLOOR)
@@ -61,7 +62,7 @@ def read_cues(evidence: Evidence, xyxy: np.ndarray, groups: np.ndarray, forest: 
         features[:, AGREEMENT],
         best(INNER + _LABELS),
         np.choose(groups, [context_at(map_, xyxy, scene.size) for map_ in maps]),
-        np.log(forest.predict(features) + 10 * FLOOR),
+        np.log(objectness + 10 * FLOOR),
     )
     height = (xyxy[:, 3] - xyxy[:, 1]) * scene.cells_a_pixel[1] * STRIDE
     return Cues(np.column_stack(values), features[:, UNSEEN], height)

@@ -76,7 +76,7 @@ class Fusion:
         self.settings = settings or Settings()
         folder = ModelFolder(self.settings.model)
         arrays = folder.arrays(FUSION_FILE)
-        self._weighing = Weighing(*(arrays[field] for field in Weighing._fields))
+        self._weighing = Weighing.from_arrays(arrays)
         self._familiarity = Familiarity(*(arrays[field] for field in Familiarity._fields))
         self._forest = Forest.from_arrays(folder.arrays(ranking_file("network")), "objectness")
 
@@ -119,4 +119,5 @@ class Fusion:
         margins = self._weighing.margins(cues, scores, groups) + caution
         new = rescored(xyxy, scores, groups, self._weighing.gains(cues, groups))
         blind = cues.unseen > MOST_UNSEEN
-        return np.where(blind, np.inf, margins), np.where(blind, scores, new), reasons
+        margins[blind | ~self._weighing.active[groups]] = np.inf
+        return margins, np.where(blind, scores, new), reasons

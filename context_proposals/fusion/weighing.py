@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -35,13 +36,19 @@ class Weighing(NamedTuple):
         presence: (2, cues) the log-odds, up to a constant, that a road user is there at all.
         protection: (2,) what the detector's own log-odds add to that.
         thresholds: (2,) the sum below which a box is rejected.
+        active: (2,) whether it is. A calibration may have had too few examples of a group.
         quality: (2, cues + 1) the log-odds, with their constant, that a box fits one closely.
     """
 
     presence: np.ndarray
     protection: np.ndarray
     thresholds: np.ndarray
+    active: np.ndarray
     quality: np.ndarray
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Weighing:
+        return cls(*(arrays[field] for field in cls._fields))
 
     def margins(self, cues: Cues, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """(N,) log-odds; negative where the evidence is against the box."""

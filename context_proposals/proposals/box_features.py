@@ -10,6 +10,7 @@ from numba.extending import register_jitable
 
 from context_proposals.classes import LABELS
 from context_proposals.depth.pixels import back_project
+from context_proposals.portable import inlined
 from context_proposals.proposals.dense import VOTE_COUNT, Box, read_votes
 from context_proposals.semantics.layout import BYTES, FEATURE_CHANNELS
 
@@ -35,11 +36,13 @@ CUES = {
 # The label histogram of the box's inner quarter.
 INNER = SEMANTIC + (HISTOGRAMS - 1) * LABEL_COUNT
 _FEATURE_STEP = BYTES["features"][0]
+# The row and the column of each cell at the border.
+_BORDER = np.array([at for at in np.ndindex(CELLS, CELLS) if {0, CELLS - 1} & set(at)], float)
 
 _back_project = register_jitable(back_project)
 
 
-@register_jitable(inline="always")
+@inlined
 def _span(low: float, high: float, cells: int) -> tuple[int, int]:
     """The whole cells, at least one, that stand for a span. None if it is outside the grid."""
     if high <= 0 or low >= cells:
@@ -48,7 +51,7 @@ def _span(low: float, high: float, cells: int) -> tuple[int, int]:
     return first, max(int(min(high + 0.5, cells)), first + 1)
 
 
-@register_jitable(inline="always")
+@inlined
 def _pool(sums: np.ndarray, box: Box, unit: float, count: int, out: np.ndarray, at: int) -> None:
     """Each channel's mean over a box, from the grid's integral image; zeros outside the grid."""
     left, right = _span(box[0], box[2], sums.shape[1] - 1)
@@ -61,25 +64,44 @@ def _pool(sums: np.ndarray, box: Box, unit: float, count: int, out: np.ndarray, 
         out[np.uintp(at + c)] = np.float32(np.int32(total)) * scale
 
 
-@register_jitable(inline="always")
+@inlined
 def _scaled(box: Box, factor: float) -> Box:
     across, down = (box[2] - box[0]) * (factor - 1) / 2, (box[3] - box[1]) * (factor - 1) / 2
     return box[0] - across, box[1] - down, box[2] + across, box[3] + down
 
 
-@register_jitable
-def _semantic_context(sums: np.ndarray, box: Box, out: np.ndarray, at: int) -> None:
-    width, height = (box[2] - box[0]) / CELLS, (box[3] - box[1]) / CELLS
-    for row in range(CELLS):
-        for column in range(0, CELLS, 1 if row == 0 or row == CELLS - 1 else CELLS - 1):
-            left, top = box[0] + column * width, box[1] + row * height
-            _pool(sums, (left, top, left + width, top + height), 1 / 255, LABEL_COUNT, out, at)
-            at += LABEL_COUNT
-    _pool(sums, _scaled(box, 0.5), 1 / 255, LABEL_COUNT, out, at)
+@inlined
+def in_cells(box: Box, cells_a_pixel: Any) -> Box:
+    across, down = cells_a_pixel
+    return box[0] * across, box[1] * down, box[2] * across, box[3] * down
+
+
+@inlined
+def pool_features(sums: np.ndarray, cells: Box, index: int, out: np.ndarray) -> None:
+    """The feature map's mean over the box (index 0), or over its middle (1)."""
+    coarse = cells[0] / 2, cells[1] / 2, cells[2] / 2, cells[3] / 2
+    part = _scaled(coarse, 1 / 3) if index else coarse
+    _pool(sums, part, _FEATURE_STEP, FEATURE_CHANNELS, out, CNN + index * FEATURE_CHANNELS)
+
+
+@inlined
+def pool_labels(sums: np.ndarray, cells: Box, index: int, out: np.ndarray) -> None:
+    """One of the box's `HISTOGRAMS` or, past those, of the enlarged box's."""
+    box = cells if index < HISTOGRAMS else _scaled(cells, ENLARGED)
+    place = index if index < HISTOGRAMS else index - HISTOGRAMS
+    if place == HISTOGRAMS - 1:
+        part = _scaled(box, 0.5)
+    else:
+        width, height = (box[2] - box[0]) / CELLS, (box[3] - box[1]) / CELLS
+        left, top = box[0] + _BORDER[place, 1] * width, box[1] + _BORDER[place, 0] * height
+        part = left, top, left + width, top + height
+    _pool(sums, part, 1 / 255, LABEL_COUNT, out, SEMANTIC + index * LABEL_COUNT)
 
 
 @register_jitable
-def _geometry(disparity: np.ndarray, camera: Any, ground: Any, box: Box, out: np.ndarray) -> None:
+def measure_geometry(
+    disparity: np.ndarray, camera: Any, ground: Any, box: Box, out: np.ndarray
+) -> None:
     """Mean, median, centre and span of x, height above the ground and z, in metres; or NaN.
 
     The part of `out` for the semantic context holds the points meanwhile.
@@ -116,13 +138,10 @@ def _geometry(disparity: np.ndarray, camera: Any, ground: Any, box: Box, out: np
 @register_jitable
 def describe_box(frame: Any, box: Box, out: np.ndarray) -> None:
     """Write the `FEATURE_COUNT` values of a box in image pixels. `frame` is a `Grids`."""
-    _geometry(frame.disparity, frame.camera, frame.ground, box, out)
-    across, down = frame.cells_a_pixel
-    cells = box[0] * across, box[1] * down, box[2] * across, box[3] * down
+    measure_geometry(frame.disparity, frame.camera, frame.ground, box, out)
+    cells = in_cells(box, frame.cells_a_pixel)
     read_votes(frame.dense, cells, out)
-    coarse = cells[0] / 2, cells[1] / 2, cells[2] / 2, cells[3] / 2
-    sums, count = frame.feature_sums, FEATURE_CHANNELS
-    _pool(sums, coarse, _FEATURE_STEP, count, out, CNN)
-    _pool(sums, _scaled(coarse, 1 / 3), _FEATURE_STEP, count, out, CNN + count)
-    _semantic_context(frame.label_sums, cells, out, SEMANTIC)
-    _semantic_context(frame.label_sums, _scaled(cells, ENLARGED), out, INNER + LABEL_COUNT)
+    for index in range(2):
+        pool_features(frame.feature_sums, cells, index, out)
+    for index in range(2 * HISTOGRAMS):
+        pool_labels(frame.label_sums, cells, index, out)

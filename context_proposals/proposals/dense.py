@@ -11,6 +11,7 @@ import math
 import numpy as np
 from numba.extending import register_jitable
 
+from context_proposals.portable import inlined
 from context_proposals.semantics.layout import (
     BLIND,
     BOX,
@@ -44,7 +45,7 @@ VOTE_COUNT = UNSEEN + 1
 NO_FIT, FULL_FIT = 0.15, 0.7
 
 
-@register_jitable(inline="always")
+@inlined
 def overlap(a: Box, b: Box) -> float:
     width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
     shared = max(width, 0.0) * max(height, 0.0)
@@ -52,7 +53,7 @@ def overlap(a: Box, b: Box) -> float:
     return shared / max(union, 1e-9)
 
 
-@register_jitable(inline="always")
+@inlined
 def cell_box(dense: np.ndarray, y: int, x: int) -> Box:
     width, height = SIDES[dense[y, x, BOX + 2]], SIDES[dense[y, x, BOX + 3]]
     left = x + 0.5 + (OFFSETS[dense[y, x, BOX]] - 0.5) * width
@@ -60,13 +61,13 @@ def cell_box(dense: np.ndarray, y: int, x: int) -> Box:
     return left, top, left + width, top + height
 
 
-@register_jitable(inline="always")
+@inlined
 def cell_strength(dense: np.ndarray, y: int, x: int) -> int:
     """The byte of the cell's highest class score."""
     return max(max(dense[y, x, 0], dense[y, x, 1]), max(dense[y, x, 2], dense[y, x, 3]))
 
 
-@register_jitable(inline="always")
+@inlined
 def is_peak(dense: np.ndarray, y: int, x: int) -> bool:
     """Whether no stronger neighbour has found the same object. People side by side both stay."""
     strength, box = cell_strength(dense, y, x), cell_box(dense, y, x)

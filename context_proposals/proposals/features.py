@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from context_proposals.compiled import depends_on, kernel, read_only
-from context_proposals.depth import pixels
+from context_proposals.depth import Depth, pixels
 from context_proposals.evidence import Evidence
 from context_proposals.proposals import box_features, dense
 from context_proposals.proposals.box_features import FEATURE_COUNT, describe_box
+from context_proposals.proposals.forest import Forest
 from context_proposals.semantics import layout
 from context_proposals.threads import in_bands
 
@@ -40,21 +41,29 @@ class Grids(NamedTuple):
 
     @classmethod
     def of(cls, evidence: Evidence) -> Grids:
-        scene, depth = evidence.scene, evidence.depth
-        disparity, camera, ground = np.empty((0, 0)), np.ones(6), np.zeros(4)
-        # Heights are above the ground, so that they mean the same on any vehicle.
-        if depth and depth.camera and depth.ground:
-            disparity, camera = depth.disparity, np.array(astuple(depth.camera))
-            ground = np.append(depth.ground.normal, depth.ground.height)
+        scene, depth = evidence.scene, _metric_depth(evidence)
         return cls(
             read_only(scene.dense),
             _integral(read_only(scene.probabilities)),
             _integral(read_only(scene.features)),
-            read_only(disparity, np.float32),
-            tuple(camera.astype(np.float32)),
-            tuple(ground.astype(np.float32)),
-            tuple(scene.cells_a_pixel[:2].tolist()),
+            read_only(depth.disparity if depth else np.empty((0, 0)), np.float32),
+            *_view(evidence),
         )
+
+
+def examine(
+    evidence: Evidence, xyxy: np.ndarray, forests: Sequence[Forest], threads: int = 1
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """What `describe` gives and, if the scene is on a GPU, each forest's (N,) votes.
+
+    A GPU walks all forests at once. On the CPU it pays to ask each only about the boxes it needs.
+    """
+    if not (evidence.scene.resident and len(xyxy) and forests):
+        return describe(evidence, xyxy, threads), None
+    from context_proposals.proposals import gpu  # numba-cuda is optional.
+
+    depth = _metric_depth(evidence)
+    return gpu.examine(evidence.scene.resident, depth, _view(evidence), xyxy, forests)
 
 
 def describe(evidence: Evidence, xyxy: np.ndarray, threads: int = 1) -> np.ndarray:
@@ -63,6 +72,20 @@ def describe(evidence: Evidence, xyxy: np.ndarray, threads: int = 1) -> np.ndarr
     threads = min(threads, len(xyxy) // BOXES_A_THREAD)
     in_bands(_describe, len(xyxy), threads, Grids.of(evidence), read_only(xyxy, float), features)
     return features
+
+
+def _metric_depth(evidence: Evidence) -> Depth | None:
+    """Heights are above the ground, so that they mean the same on any vehicle."""
+    depth = evidence.depth
+    return depth if depth and depth.camera and depth.ground else None
+
+
+def _view(evidence: Evidence) -> tuple[Any, Any, Any]:
+    """The last three fields of `Grids`."""
+    depth, camera, ground = evidence.depth, (np.float32(1),) * 6, (0.0,) * 4
+    if depth and depth.camera and depth.ground:
+        camera, ground = pixels.as_floats(depth.camera), (*depth.ground.normal, depth.ground.height)
+    return camera, tuple(map(np.float32, ground)), tuple(evidence.scene.cells_a_pixel[:2].tolist())
 
 
 @kernel

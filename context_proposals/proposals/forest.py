@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from context_proposals.compiled import kernel, read_only
+from context_proposals.portable import inlined
 
 
 class Forest(NamedTuple):
@@ -63,7 +63,7 @@ class Forest(NamedTuple):
         return _predict(self, read_only(features, np.float32))
 
 
-@register_jitable(inline="always")
+@inlined
 def walk(forest: Forest, node: int, features: np.ndarray, row: int) -> float:
     """The value of the leaf below `node` that a row of the features reaches."""
     while forest.feature[node] >= 0:

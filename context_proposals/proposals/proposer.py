@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from context_proposals.config import Settings
 from context_proposals.evidence import Evidence
 from context_proposals.model_folder import ModelFolder
 from context_proposals.proposals.candidates import candidates, inside
-from context_proposals.proposals.features import describe
+from context_proposals.proposals.features import examine
+from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.ranking import Ranking, ranking_file
 from context_proposals.proposals.suppression import suppress
 from context_proposals.threads import thread_count
@@ -31,21 +33,30 @@ class Proposed(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """(N, 4) boxes in an image of (height, width), with their (N, F) features."""
+    """(N, 4) boxes in an image of (height, width), with their (N, F) features and any votes."""
 
     xyxy: np.ndarray
     features: np.ndarray
     size: tuple[int, int]
+    votes: np.ndarray | None = None
 
     @classmethod
-    def of(cls, evidence: Evidence, kind: str, proposals: int, threads: int = 1) -> Candidates:
+    def of(
+        cls,
+        evidence: Evidence,
+        kind: str,
+        proposals: int,
+        threads: int = 1,
+        forests: Sequence[Forest] = (),
+    ) -> Candidates:
         xyxy = candidates(evidence, kind, proposals)
-        return cls(xyxy, describe(evidence, xyxy, threads), evidence.scene.size)
+        features, votes = examine(evidence, xyxy, forests, threads)
+        return cls(xyxy, features, evidence.scene.size, votes)
 
 
 def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True) -> Proposed:
     """Score, refine and thin out the candidates, then classify the likely ones."""
-    xyxy, scores = found.xyxy, ranking.scores(found.features)
+    xyxy, scores = found.xyxy, ranking.scores(found.features, found.votes)
     if regress:
         xyxy = inside(ranking.regressors.refine(xyxy, found.features), found.size)
     rows, kept = suppress(xyxy, scores, count, PROPOSAL_OVERLAPS)
@@ -53,9 +64,10 @@ def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True
 
     likely = scores >= LEAST_OBJECT_SCORE
     xyxy, features = xyxy[likely], found.features[likely]
+    votes = None if found.votes is None else found.votes[:, likely]
     parts = []
     for index in range(len(ranking.detectors)):
-        scores = ranking.class_scores(features, index)
+        scores = ranking.class_scores(features, index, votes)
         rows, kept = suppress(xyxy, scores, MOST_OBJECTS_A_CLASS, OBJECT_OVERLAPS)
         rows, kept = rows[kept >= LEAST_OBJECT_SCORE], kept[kept >= LEAST_OBJECT_SCORE]
         parts.append(Boxes(xyxy[rows], kept, [OBJECTS[index].capitalize()] * len(rows)))
@@ -80,5 +92,6 @@ class Proposer:
         return self._propose(evidence, count, regress).proposals
 
     def _propose(self, evidence: Evidence, count: int, regress: bool) -> Proposed:
-        found = Candidates.of(evidence, self.settings.candidates, count, self._threads)
+        kind, forests = self.settings.candidates, self._ranking.forests
+        found = Candidates.of(evidence, kind, count, self._threads, forests)
         return rerank(found, self._ranking, count, regress)

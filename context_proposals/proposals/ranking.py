@@ -43,20 +43,29 @@ class Ranking:
 
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = {**self.regressors._asdict(), "forest_share": np.array(self.forest_share)}
-        forests = zip(("objectness", *OBJECTS), (self.objectness, *self.detectors), strict=True)
+        forests = zip(("objectness", *OBJECTS), self.forests, strict=True)
         for name, forest in forests:
             arrays |= forest.arrays(name)
         return arrays
 
-    def scores(self, features: np.ndarray) -> np.ndarray:
-        """(N,) how likely each box is to hold any object."""
+    @property
+    def forests(self) -> tuple[Forest, ...]:
+        return self.objectness, *self.detectors
+
+    def scores(self, features: np.ndarray, votes: np.ndarray | None = None) -> np.ndarray:
+        """(N,) how likely each box is to hold any object. A GPU has the `forests`' votes ready."""
         head = features[:, CLASS_SCORES:NEARBY_SCORES].max(axis=1, initial=0)
-        return self._blend(self.objectness, features, head)
+        return self._blend(0, features, votes, head)
 
-    def class_scores(self, features: np.ndarray, index: int) -> np.ndarray:
+    def class_scores(
+        self, features: np.ndarray, index: int, votes: np.ndarray | None = None
+    ) -> np.ndarray:
         """(N,) how likely each box is to hold one of `OBJECTS[index]`."""
-        return self._blend(self.detectors[index], features, features[:, CLASS_SCORES + index])
+        return self._blend(1 + index, features, votes, features[:, CLASS_SCORES + index])
 
-    def _blend(self, forest: Forest, features: np.ndarray, head: np.ndarray) -> np.ndarray:
-        vote = FOREST_FLOOR + (1 - FOREST_FLOOR) * forest.predict(features)
+    def _blend(
+        self, forest: int, features: np.ndarray, votes: np.ndarray | None, head: np.ndarray
+    ) -> np.ndarray:
+        vote = self.forests[forest].predict(features) if votes is None else votes[forest]
+        vote = FOREST_FLOOR + (1 - FOREST_FLOOR) * vote
         return vote**self.forest_share * head ** (1 - self.forest_share)

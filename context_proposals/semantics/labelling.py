@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from context_proposals.compiled import kernel, read_only
+from context_proposals.compiled import depends_on, kernel, read_only
+from context_proposals.semantics import cells
+from context_proposals.semantics.cells import blended_label, likeliest_label, position
 from context_proposals.semantics.scene import Scene
 from context_proposals.threads import in_bands
 
@@ -30,6 +32,8 @@ COLOURS = np.array(
 
 def labels(scene: Scene, threads: int = 1) -> np.ndarray:
     """(H, W) uint8: the likeliest label, with probabilities interpolated between the cells."""
+    if scene.resident:
+        return scene.resident.labels(scene.size)
     probabilities = read_only(scene.probabilities)
     likeliest = np.empty(probabilities.shape[:2], np.uint8)
     _likeliest(probabilities, likeliest)
@@ -44,29 +48,28 @@ def colourise(label_ids: np.ndarray) -> np.ndarray:
 
 
 @kernel
+@depends_on(cells)
 def _likeliest(probabilities: np.ndarray, likeliest: np.ndarray) -> None:
     for y in range(likeliest.shape[0]):
         for x in range(likeliest.shape[1]):
-            best = 0
-            for c in range(len(COLOURS)):  # The low bits carry the label, without a branch.
-                best = max(best, probabilities[y, x, c] << 4 | 15 - c)
-            likeliest[y, x] = 15 - (best & 15)
+            likeliest[y, x] = likeliest_label(probabilities, y, x)
 
 
 @kernel
-def _first_pixel(gap: int, cells: int, pixels: int) -> int:
+def _first_pixel(gap: int, count: int, pixels: int) -> int:
     """The first pixel whose centre lies at or past the centre of cell `gap - 1`."""
-    return min(max(((2 * gap - 1) * pixels + cells - 1) // (2 * cells), 0), pixels)
+    return min(max(((2 * gap - 1) * pixels + count - 1) // (2 * count), 0), pixels)
 
 
 @kernel
+@depends_on(cells)
 def _enlarge(
     start: int, stop: int, probabilities: np.ndarray, likeliest: np.ndarray, result: np.ndarray
 ) -> None:
     """Fill the patch between each four cell centres with those cells' likeliest labels."""
     (rows, columns), (height, width) = likeliest.shape, result.shape
     edges = np.array([_first_pixel(gap, columns, width) for gap in range(columns + 2)])
-    across = ((np.arange(width) + 0.5) * columns / width + 0.5).astype(np.float32)
+    across = position(np.arange(width), columns, width).astype(np.float32)
     for gap in range(start, stop):
         above, below = max(gap - 1, 0), min(gap, rows - 1)
         top, bottom = _first_pixel(gap, rows, height), _first_pixel(gap + 1, rows, height)
@@ -86,14 +89,9 @@ def _enlarge(
             if a == b and a == c and a == d:
                 continue
             for y in range(top, bottom):
-                down = np.float32((y + 0.5) * rows / height + 0.5 - gap)
+                down = np.float32(position(y, rows, height) - gap)
                 for x in range(edges[column], edges[column + 1]):
-                    along, best = across[x] - np.float32(column), 0
-                    for label in (a, b, c, d):
-                        p = np.float32(probabilities[above, left, label])
-                        q = np.float32(probabilities[above, right, label])
-                        r = np.float32(probabilities[below, left, label])
-                        s = np.float32(probabilities[below, right, label])
-                        p, r = p + along * (q - p), r + along * (s - r)
-                        best = max(best, int(np.float32(64) * (p + down * (r - p))) << 4 | label)
-                    result[y, x] = best & 15
+                    along = across[x] - np.float32(column)
+                    result[y, x] = blended_label(
+                        probabilities, (above, below, left, right), (a, b, c, d), down, along
+                    )

@@ -22,6 +22,7 @@ from context_proposals.evaluation.filtering import (
 from context_proposals.fusion.cues import GROUPS, Cues, read_cues
 from context_proposals.fusion.familiarity import Familiarity, gist
 from context_proposals.fusion.judgement import judgeable
+from context_proposals.fusion.plausibility import implausibilities
 from context_proposals.fusion.weighing import MOST_PROTECTION, Weighing, log_odds
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.regression import shifted
@@ -47,6 +48,7 @@ class Trials(NamedTuple):
         overlap: the best IoU with a label of the same group.
         doubtful: whether the labels may be silent there.
         counted: whether the box is strong and large enough for its loss to count.
+        ruled_out: whether stereo rejects it, whatever the weights.
     """
 
     values: np.ndarray
@@ -58,6 +60,7 @@ class Trials(NamedTuple):
     overlap: np.ndarray
     doubtful: np.ndarray
     counted: np.ndarray
+    ruled_out: np.ndarray
     detectors: np.ndarray
     drives: np.ndarray
 
@@ -91,6 +94,7 @@ def _trials(view: View, name: str, detections: Boxes, forest: Forest) -> Trials:
         np.choose(groups, overlaps),
         iou(xyxy, unsure).max(axis=1, initial=0) > 0.3,
         (detections.scores >= 0.5) & (detections.heights >= MIN_HEIGHT),
+        implausibilities(view.evidence.depth, xyxy, groups) > 0,
         np.full(len(rows), name),
         np.full(len(rows), view.frame.drive),
     )
@@ -138,7 +142,9 @@ def fit_weights(trials: Trials) -> Weighing:
         known = own.where((own.verdicts == TRUE) | ~own.doubtful)
         quality.append(_monotone_logistic(known.values, known.overlap >= CLOSE_FIT[group]))
     weights = np.array(presence)
-    return Weighing(weights[:, :-2], weights[:, -2], -weights[:, -1], np.array(quality))
+    return Weighing(
+        weights[:, :-2], weights[:, -2], -weights[:, -1], np.ones(2, bool), np.array(quality)
+    )
 
 
 def fit_weighing(trials: Trials) -> Weighing:
@@ -161,5 +167,10 @@ def fit_familiarity(gists: np.ndarray) -> Familiarity:
     covariance = np.cov(gists.T)
     covariance += np.diag(0.1 * covariance.diagonal() + 1e-5)
     whitening = np.linalg.cholesky(np.linalg.inv(covariance))
+    return centred_on(gists, whitening)
+
+
+def centred_on(gists: np.ndarray, whitening: np.ndarray) -> Familiarity:
+    """The familiarity of this shape that takes in these gists, with a margin."""
     reach = np.quantile(Familiarity(gists.mean(axis=0), whitening).distance(gists), FAMILIAR_SHARE)
     return Familiarity(gists.mean(axis=0), whitening / (FAMILIAR_MARGIN * reach))

@@ -1,0 +1,41 @@
+"""`context-proposals calibrate`: the fusion's thresholds for your detector and camera."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from context_proposals.cli import options
+from context_proposals.training.calibration import calibrate
+from context_proposals.training.promise import CONFIDENCE
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, help="A KITTI object folder with label_2.")
+    parser.add_argument(
+        "--detections",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="Your detector's KITTI result file for each frame.",
+    )
+    parser.add_argument(
+        "--loss",
+        type=float,
+        default=1.2,
+        metavar="PERCENT",
+        help="The most true detections that you can lose, of people and of vehicles (default: 1.2).",
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="The new model.")
+    options.add_settings(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    report = calibrate(
+        args.folder, args.detections, args.out, args.loss, options.settings_from(args)
+    )
+    print(f"Cross-validated over drives, with {100 * CONFIDENCE:g} % confidence intervals:")
+    for group, outcome in report.items():
+        print(f"  {group}: {outcome}.")
+    print(f"Wrote {args.out}: set `model` to it.")
+    return 0

@@ -1,0 +1,77 @@
+"""A threshold that loses no more than a stated share of true detections, with confidence."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import beta, binom
+
+CONFIDENCE = 0.9
+# Frames of one drive are alike, and the next drive differs, so each threshold is lowered by at
+# least the first of these log-odds, and by more until it holds across the given drives.
+SLACKS = (0.5, 1, 1.5, 2, 3, 4, 6)
+
+
+class Share(NamedTuple):
+    count: int
+    total: int
+
+    def interval(self) -> tuple[float, float]:
+        """Clopper and Pearson's, in percent, at `CONFIDENCE`."""
+        tail, rest = (1 - CONFIDENCE) / 2, self.total - self.count
+        low = beta.ppf(tail, self.count, rest + 1) if self.count else 0
+        high = beta.ppf(1 - tail, self.count + 1, rest) if rest else 1
+        return 100 * float(low), 100 * float(high)
+
+    def __str__(self) -> str:
+        if not self.total:
+            return "none to count"
+        low, high = self.interval()
+        percent = 100 * self.count / self.total
+        return f"{self.count} of {self.total}, {percent:.1f} % ({low:.1f} to {high:.1f} %)"
+
+
+class Promise(NamedTuple):
+    """A threshold on the margins, and what it did on each drive when set on the others."""
+
+    threshold: float
+    lost: Share
+    rejected: Share
+
+
+def examples_needed(loss: float) -> int:
+    """With fewer true detections, even losing none does not show a share below `loss`."""
+    return math.ceil(math.log(1 - CONFIDENCE) / math.log(1 - loss))
+
+
+def _tolerance_bound(margins: np.ndarray, loss: float) -> float:
+    """The highest margin that, at `CONFIDENCE`, has at most `loss` of all true ones below it."""
+    if not len(margins):
+        return -np.inf
+    allowed = binom.cdf(np.arange(len(margins)), len(margins), loss) <= 1 - CONFIDENCE
+    return float(np.sort(margins)[max(allowed.sum() - 1, 0)])
+
+
+def promise(
+    margins: np.ndarray,
+    true: np.ndarray,
+    false: np.ndarray,
+    drives: np.ndarray,
+    loss: float,
+    ceiling: float,
+) -> Promise | None:
+    """None if these (N,) detections cannot support one. A margin of -inf is always rejected."""
+    if true.sum() < examples_needed(loss):
+        return None
+    bound = _tolerance_bound(margins[true], loss)
+    bounds = np.empty(len(margins))
+    for drive in np.unique(drives):
+        bounds[drives == drive] = _tolerance_bound(margins[true & (drives != drive)], loss)
+    for slack in SLACKS if bound > -np.inf else ():
+        gone = (margins < np.minimum(bounds - slack, ceiling)) | (margins == -np.inf)
+        lost, rejected = (Share(int(gone[rows].sum()), int(rows.sum())) for rows in (true, false))
+        if lost.count <= loss * lost.total:
+            return Promise(min(bound - slack, ceiling), lost, rejected)
+    return None
