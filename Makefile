@@ -19,7 +19,7 @@ lint: env
 	$(RUN) ruff check . && ruff format --check . && mypy && lint-imports --no-logo
 
 test: lint
-	$(RUN) tools/isolated pytest
+	$(RUN) tools/isolated python -m pytest
 
 # The checks that download: other ways to install, other versions, and training.
 test-installs: env

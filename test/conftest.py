@@ -1,3 +1,4 @@
+import logging
 import os
 import sys
 from pathlib import Path
@@ -18,6 +19,12 @@ os.environ.setdefault("ROS_PYTHON_CHECK_FIELDS", "1")
 os.environ.update(
     ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(os.getpid() % 100 + 1)
 )
+
+
+@pytest.fixture(autouse=True)
+def _quiet_log():
+    """The command line lowers the level, and a later test would see its messages."""
+    logging.getLogger("context_proposals").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
