@@ -11,7 +11,7 @@ from context_proposals.evaluation.survey import Sample
 def ablation(sample: Sample) -> dict[str, Finding]:
     from context_proposals.training.ablation import cue_ablation
 
-    stages = cue_ablation(sample.path.parents[1], sample.pipeline.settings)
+    stages = cue_ablation(sample.path.parents[1], sample.pipeline.settings, sample.limit or None)
     return {
         f"ablation_{stage}": Table(f"Recall with each set of features for {stage}, %", rows)
         for stage, rows in stages.items()

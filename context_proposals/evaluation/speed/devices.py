@@ -74,6 +74,7 @@ def _in_flight(work: Workload) -> Table:
 
 def _resident_stereo(work: Workload) -> Table:
     from context_proposals.depth import gpu
+    from context_proposals.resident import synchronize
 
     frame: Any = work.frames[0]
     search = search_range(frame.left.shape[1], frame.camera, work.settings.min_depth)
@@ -82,6 +83,6 @@ def _resident_stereo(work: Workload) -> Table:
 
     def match(_: int) -> None:
         workspace.match()
-        gpu.synchronize()
+        synchronize()
 
     return Table("Stereo without transfers, ms", work.timed("stereo", {"stereo": match}))
