@@ -16,7 +16,7 @@ from context_proposals.errors import InputError
 from context_proposals.images import check_size
 
 if TYPE_CHECKING:
-    from context_proposals.depth.gpu import Resident
+    from context_proposals.resident import Resident
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,9 @@ class Depth:
             return None
         if self.resident is None:
             return cpu.cloud(self.disparity, self.camera)
-        return self.resident.cloud(self.camera)
+        from context_proposals.depth import gpu  # numba-cuda is optional.
+
+        return gpu.cloud(self.resident, self.camera)
 
     @cached_property
     def ground(self) -> GroundPlane | None:

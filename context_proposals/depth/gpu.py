@@ -4,10 +4,6 @@ from __future__ import annotations
 
 import math
 import threading
-import warnings
-import weakref
-from collections import deque
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,50 +14,12 @@ from context_proposals.depth import gpu_kernels as kernels
 from context_proposals.depth import pixels
 from context_proposals.depth.gpu_kernels import PATHS, WARP
 from context_proposals.depth.pixels import CENSUS_RADIUS, SUPPORT_COLUMNS, SUPPORT_ROWS, Search
+from context_proposals.resident import Resident, over, stream
 
-_PIXEL_BLOCK = (WARP, 8)
 _PATH_WARPS = 2  # Small blocks spread the few long paths over all multiprocessors.
 _ROW_WARPS = 16
-_SPARES = 4  # Results of each size that are kept for reuse once nobody holds them.
 
 _local = threading.local()
-
-# Warm-up and small images cannot fill a GPU, and a user can do nothing about that.
-warnings.filterwarnings("ignore", ".*Grid size .* under-utilization")
-
-
-class Resident:
-    """A float32 result that stays on the GPU for as long as this object lives.
-
-    Allocating takes longer than most kernels, so the memory then serves a later frame.
-
-    Attributes:
-        array: the flat device array. Do not keep it beyond this object.
-    """
-
-    def __init__(self, *shape: int) -> None:
-        self.shape = shape
-        spares = _spares(math.prod(shape))
-        try:
-            self.array = spares.pop()
-        except IndexError:
-            self.array = cuda.device_array(math.prod(shape), np.float32)
-        weakref.finalize(self, spares.append, self.array)
-
-    def download(self) -> np.ndarray:
-        """A new host array, after waiting for this thread's kernels."""
-        host = np.empty(self.shape, np.float32)
-        self.array.copy_to_host(host.reshape(-1), stream=_stream())
-        synchronize()
-        return host
-
-    def cloud(self, camera: StereoCamera) -> np.ndarray:
-        """(H, W, 3) float32 metres on the host, if this is a disparity."""
-        height, width = self.shape
-        points = Resident(height, width, 3)
-        lens = pixels.as_floats(camera)
-        kernels.cloud[_over(height, width)](self.array, height, width, lens, points.array)
-        return points.download()
 
 
 class Workspace:
@@ -75,7 +33,7 @@ class Workspace:
         self._channels = (math.prod(left[2:]), math.prod(right[2:]))
         self._right_start = math.prod(left)
         self._staging = cuda.pinned_array(math.prod(left) + math.prod(right), np.uint8)
-        self._pair = cuda.device_array(len(self._staging), np.uint8)
+        self.pair = cuda.device_array(len(self._staging), np.uint8)
         self._greys = cuda.device_array(
             8 * (rows + CENSUS_RADIUS) * (columns + CENSUS_RADIUS), np.uint8
         )
@@ -91,27 +49,27 @@ class Workspace:
         """Start sending both images. The last pair's result must have been waited for."""
         self._staging[: left.size] = left.reshape(-1)
         self._staging[left.size :] = right.reshape(-1)
-        self._pair.copy_to_device(self._staging, stream=_stream())
+        self.pair.copy_to_device(self._staging, stream=stream())
 
     def match(self) -> Resident:
         """Start matching the uploaded pair."""
         height, width, rows, columns = size = self._size
-        (lowest, lanes), stream = self._search, _stream()
+        lowest, lanes = self._search
         span, shift, strip = 2 * columns + lanes, lowest + lanes - 1, pixels.strip_rows(rows)
         paths = 2 * rows + columns * math.ceil(rows / strip)
         disparity = Resident(height, width)
-        kernels.make_grey[_over(2 * (rows + CENSUS_RADIUS), 2 * (columns + CENSUS_RADIUS), 2)](
-            self._pair, self._right_start, *self._channels, size, self._greys
+        kernels.make_grey[over(2 * (rows + CENSUS_RADIUS), 2 * (columns + CENSUS_RADIUS), 2)](
+            self.pair, self._right_start, *self._channels, size, self._greys
         )
-        kernels.describe[_over(rows, span, 2)](self._greys, size, span, shift, self._codes)
-        kernels.aggregate(lanes)[math.ceil(paths / _PATH_WARPS), (WARP, _PATH_WARPS), stream](
+        kernels.describe[over(rows, span, 2)](self._greys, size, span, shift, self._codes)
+        kernels.aggregate(lanes)[math.ceil(paths / _PATH_WARPS), (WARP, _PATH_WARPS), stream()](
             self._greys, self._codes, size, strip, self._volumes
         )
-        kernels.choose(lanes)[rows, (WARP, _ROW_WARPS), stream, 4 * span](
+        kernels.choose(lanes)[rows, (WARP, _ROW_WARPS), stream(), 4 * span](
             self._volumes, self._codes, size, shift, self._keys, self._cells
         )
-        kernels.despeckle[_over(rows, columns)](self._cells, size, self._clean)
-        kernels.enlarge[_over(height, width)](self._clean, size, lowest, disparity.array)
+        kernels.despeckle[over(rows, columns)](self._cells, size, self._clean)
+        kernels.enlarge[over(height, width)](self._clean, size, lowest, disparity.array)
         return disparity
 
 
@@ -125,24 +83,15 @@ def match(left: np.ndarray, right: np.ndarray, search: Search) -> tuple[np.ndarr
     return disparity.download(), disparity
 
 
-def synchronize() -> None:
-    """Wait for this thread's transfers and kernels."""
-    _stream().synchronize()
+def uploaded_pair() -> Any:
+    """The flat device array of this thread's last pair, left image first, until its next."""
+    return _local.workspace.pair
 
 
-def _stream() -> Any:
-    """Each thread has its own, so that frames on different threads overlap."""
-    if not hasattr(_local, "stream"):
-        _local.stream = cuda.stream()
-    return _local.stream
-
-
-def _over(height: int, width: int, images: int = 1) -> tuple[Any, ...]:
-    """The launch configuration that has a thread for each pixel."""
-    grid = (math.ceil(width / _PIXEL_BLOCK[0]), math.ceil(height / _PIXEL_BLOCK[1]), images)
-    return grid, _PIXEL_BLOCK, _stream()
-
-
-@lru_cache(maxsize=4)  # A change of image size lets the old size's memory go.
-def _spares(_size: int) -> deque[Any]:
-    return deque(maxlen=_SPARES)
+def cloud(disparity: Resident, camera: StereoCamera) -> np.ndarray:
+    """(H, W, 3) float32 metres on the host."""
+    height, width = disparity.shape
+    points = Resident(height, width, 3)
+    lens = pixels.as_floats(camera)
+    kernels.cloud[over(height, width)](disparity.array, height, width, lens, points.array)
+    return points.download()

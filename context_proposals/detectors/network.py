@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 import ast
-import logging
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-import onnxruntime
 
+from context_proposals import sessions
 from context_proposals.boxes import Boxes
 from context_proposals.class_list import ClassList
 from context_proposals.config import Settings
 from context_proposals.detectors import layouts
-from context_proposals.device import resolve_device
 from context_proposals.errors import InputError
 from context_proposals.images import checked_image
-from context_proposals.threads import thread_count
 
-_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
-_FATAL_ONLY = 4  # ONNX Runtime would print each error that it also raises.
 
 
 class NetworkDetector:
@@ -36,8 +31,9 @@ class NetworkDetector:
         if not Path(path).is_file():
             raise InputError(f"The detector {path!r} is not a file: give hog, or an ONNX file.")
         self._path, self._min_score = path, min_score
-        self._session = _session(path, settings)
-        self.device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
+        session = sessions.on_gpu(path, path, settings) if sessions.wants_gpu(settings) else None
+        self.device = "cuda" if session else "cpu"
+        self._session = session or sessions.on_cpu(path, path, settings)
         self._classes = ClassList.load(classes) if classes else _stored_classes(self._session)
         self._outputs = [output.name for output in self._session.get_outputs()]
         self._inputs = {given.name: given for given in self._session.get_inputs()}
@@ -70,33 +66,13 @@ class NetworkDetector:
         try:
             values = self._session.run(None, feed)
         except Exception as error:  # ONNX Runtime's errors share no other base.
-            raise InputError(f"{self._path} fails ({_brief(error)}): export it again.") from None
+            raise InputError(
+                f"{self._path} fails ({sessions.brief(error)}): export it again."
+            ) from None
         return {
             name: value.astype(np.float32)
             for name, value in zip(self._outputs, values, strict=True)
         }
-
-
-def _session(path: str, settings: Settings) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = thread_count(settings.threads)
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.log_severity_level = _FATAL_ONLY
-    on_gpu = resolve_device(settings.device) == "cuda"
-    offered = on_gpu and _CUDA in onnxruntime.get_available_providers()
-    try:
-        session = onnxruntime.InferenceSession(path, options, [_CUDA, _CPU] if offered else [_CPU])
-    except Exception as error:
-        raise InputError(
-            f"{path} is not a usable ONNX model ({_brief(error)}): export it again."
-        ) from None
-    session.disable_fallback()
-    if on_gpu and _CUDA not in session.get_providers():
-        fault = "ONNX Runtime cannot run the detector on the GPU: install onnxruntime-gpu"
-        if settings.device == "cuda":
-            raise InputError(f"{fault}, or set the device to cpu.")
-        logging.getLogger(__name__).warning("%s. It runs on the CPU.", fault)
-    return session
 
 
 def _takes_an_image(given: Any) -> bool:
@@ -116,7 +92,3 @@ def _stored_classes(session: Any) -> ClassList:
         return ClassList({int(number): str(name) for number, name in names.items()})
     except (ValueError, SyntaxError, AttributeError, TypeError):
         return ClassList()
-
-
-def _brief(error: Exception) -> str:
-    return " ".join(str(error).rpartition(" : ")[2].split())[:200]

@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from context_proposals.boxes import iou
+from context_proposals.boxes import Boxes, iou
 from context_proposals.depth.matcher import search_range
 from context_proposals.evaluation.findings import Finding, Table
 from context_proposals.evaluation.recall import percent
 from context_proposals.evaluation.speed.workload import Workload, every_output
 from context_proposals.pipeline import Pipeline
+from context_proposals.semantics import labels
 
 SAME_BOX = 0.9  # IoU
+SAME_CORNER, SAME_SCORE = 0.01, 0.001
 BEST = 20  # Further down, proposals have nearly equal scores and change places.
 IN_FLIGHT = (1, 2, 4, 8)
 
@@ -25,6 +27,8 @@ def devices(work: Workload) -> dict[str, Finding]:
     findings: dict[str, Finding] = {"devices": _agreement(work), "in_flight": _in_flight(work)}
     if work.pipeline.matcher.device == "cuda":
         findings["resident_stereo"] = _resident_stereo(work)
+    if work.pipeline.semantics.device == "cuda":
+        findings["kernels"] = _kernel_agreement(work)
     return findings
 
 
@@ -50,6 +54,28 @@ def _agreement(work: Workload) -> Table:
     row = {name: percent(np.concatenate(parts)) for name, parts in same.items()}
     note = "Depth must be equal. The network runs in another precision, so the rest may differ."
     return Table("Results that equal the CPU's, %", {"equal": row}, note)
+
+
+def _kernel_agreement(work: Workload) -> Table:
+    """Both devices start from the GPU's scene, which leaves the network's precision out."""
+    pipeline, same = work.pipeline, []
+    for frame in work.frames:
+        ours = pipeline.observe(frame.left, frame.right, frame.camera)
+        theirs = replace(ours, scene=replace(ours.scene, resident=None))
+        given = frame.detections or Boxes.empty()
+        boxes = [pipeline.proposer.propose(evidence).proposals for evidence in (ours, theirs)]
+        margins = [pipeline.fusion.judge(evidence, given).margins for evidence in (ours, theirs)]
+        same.append(
+            {
+                "labels": (labels(ours.scene) == labels(theirs.scene)).ravel(),
+                "proposals": np.isclose(boxes[0].xyxy, boxes[1].xyxy, 0, SAME_CORNER).all(axis=1),
+                "scores": np.isclose(boxes[0].scores, boxes[1].scores, 0, SAME_SCORE),
+                "verdicts": (margins[0] < 0) == (margins[1] < 0),
+            }
+        )
+    row = {name: percent(np.concatenate([flags[name] for flags in same])) for name in same[0]}
+    note = f"Labels must be equal. Corners count within {SAME_CORNER} px, scores {SAME_SCORE}."
+    return Table("From one network output, results that equal the CPU's, %", {"equal": row}, note)
 
 
 def _equal(ours: Any, theirs: Any) -> np.ndarray:

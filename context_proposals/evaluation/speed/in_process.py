@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from context_proposals.boxes import Boxes
-from context_proposals.depth import Depth, locate
+from context_proposals.depth import locate
 from context_proposals.depth.matcher import search_range
 from context_proposals.evaluation import baselines
 from context_proposals.evaluation.findings import Finding, Table
@@ -36,10 +36,10 @@ def stages(work: Workload) -> dict[str, Finding]:
     seen = [result.evidence for result in results]
     given = [frame.detections or Boxes.empty() for frame in frames]
 
-    disparities: list[Any] = [result.disparity for result in results]
+    depths: list[Any] = [evidence.depth for evidence in seen]
 
     def geometry(i: int) -> Any:
-        depth = Depth(disparities[i], frames[i].camera)
+        depth = replace(depths[i])  # Without what it has built already.
         return depth.points, depth.ground
 
     rows = work.timed(
