@@ -21,6 +21,10 @@ from context_proposals.ros.topics import COMPRESSED, topic
 
 # Longer than discovery takes, and than a slow camera's period.
 SILENT_SECONDS = 2.0
+# The other nodes of a launch file are starting too.
+_START_SECONDS = 0.9
+# Stamps this far from the ROS clock come from another, and say nothing of latency.
+_OTHER_CLOCK_SECONDS = 600
 # Messages taken in one go, before the other inputs get their turn.
 _MAX_DRAIN = 200
 
@@ -45,7 +49,7 @@ class Inlet:
     """
 
     def __init__(
-        self, node: Any, name: str, deliver: Callable[[Any], None], without: str = ""
+        self, node: Any, name: str, deliver: Callable[..., None], without: str = ""
     ) -> None:
         self.name = name
         self.without = without
@@ -59,7 +63,7 @@ class Inlet:
         self._subscriptions: dict[_Plan, Any] = {}
         self._publishers: list[Any] = []
         self._source = name
-        self._since = time.monotonic()
+        self._since = time.monotonic() + _START_SECONDS
         node.inlets.append(self)
 
     @property
@@ -74,9 +78,10 @@ class Inlet:
 
     def refresh(self) -> None:
         """Look at the graph, and subscribe anew if the publishers have changed."""
+        was_alone = not self._publishers
         self._source, self._publishers = self._find_publishers()
         plans = self._plans() if self.enabled else []
-        if not self.enabled:
+        if not self.enabled or (was_alone and self._publishers):
             self._since = time.monotonic()
         for plan in [plan for plan in self._subscriptions if plan not in plans]:
             self._node.destroy_subscription(self._subscriptions.pop(plan))
@@ -104,10 +109,13 @@ class Inlet:
             "check that publisher and the link to it."
         )
 
+    def take_waiting(self) -> None:
+        """Deliver what must not queue behind the other inputs."""
+
     def note_stamp(self, stamp: int) -> None:
         """Count a message, and its age by the ROS clock."""
         age = (self._node.get_clock().now().nanoseconds - stamp) / NS_PER_SECOND
-        self.meter.add(time.monotonic(), age if stamp else math.nan)
+        self.meter.add(time.monotonic(), age if abs(age) < _OTHER_CLOCK_SECONDS else math.nan)
 
     def _find_publishers(self) -> tuple[str, list[Any]]:
         names = [self.name]
@@ -153,6 +161,8 @@ class Inlet:
         )
 
     def _receive(self, message: Any) -> None:
+        for inlet in self._node.inlets:
+            inlet.take_waiting()
         self.note_stamp(stamp_ns(message.header))
         with self._node.health.guard(self.resolved):
             self._deliver(message)
@@ -182,14 +192,14 @@ class Inlet:
 
 
 class LosslessInlet(Inlet):
-    """Delivers every message once, as serialised bytes. The receiver calls `note_stamp`.
+    """Delivers every message once, as serialised bytes, with the seconds for which DDS held it.
 
     Subscribing anew would lose the messages in between. So while the publishers are unknown or
     differ, it holds a reliable and a best-effort subscription together.
     """
 
     def __init__(
-        self, node: Any, name: str, deliver: Callable[[bytes], None], without: str = ""
+        self, node: Any, name: str, deliver: Callable[[bytes, float], None], without: str = ""
     ) -> None:
         super().__init__(node, name, deliver, without)
         self._copies = Copies()
@@ -216,7 +226,7 @@ class LosslessInlet(Inlet):
 
     def _subscribe(self, plan: _Plan) -> Any:
         def receive(message: bytes) -> None:
-            self._accept(message, plan)
+            self._accept(message, plan, 0.0)  # Humble tells a callback nothing of the time.
             self._drain(plan)
 
         return self._create(plan, receive, raw=True)
@@ -229,15 +239,17 @@ class LosslessInlet(Inlet):
                 taken = subscription.handle.take_message(subscription.msg_type, True)
             if taken is None:
                 return
-            self._accept(taken[0], plan)
+            message, received = taken[0], taken[1]["received_timestamp"]
+            held = (time.time_ns() - received) / NS_PER_SECOND if received else 0.0
+            self._accept(message, plan, max(held, 0.0))
 
-    def _accept(self, message: bytes, plan: _Plan) -> None:
+    def _accept(self, message: bytes, plan: _Plan, held: float) -> None:
         self._reliable_works |= plan.reliable
         if self._copies.is_new(
             message, plan.reliable, time.monotonic(), len(self._subscriptions) > 1
         ):
             with self._node.health.guard(self.resolved):
-                self._deliver(message)
+                self._deliver(message, held)
 
 
 def _kind(publisher: Any) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 from context_proposals.boxes import Boxes
 from context_proposals.camera import StereoCamera
 from context_proposals.config import Settings
-from context_proposals.recordings.messages.detections import complaints, rescored, to_boxes
+from context_proposals.recordings.messages.detections import Reach, complaints, rescored, to_boxes
 from context_proposals.recordings.messages.stamps import stamp_ns
 from context_proposals.ros.flow import FlowNode, Step, Work
 from context_proposals.ros.health import Meter
@@ -43,6 +43,7 @@ class FusionStep(Step):
         self._current: Seen | None = None
         self._is_rehearsed = False
         self._frames, self._matches, self._misfits = Meter(), Meter(), Meter()
+        self._reach = Reach()
         self._unmatched_frames = 0
         self._reported: Counter[str] = Counter()
         self._standing_aside = ""
@@ -163,6 +164,7 @@ class FusionStep(Step):
                 f"Detections past the first {MAX_DETECTIONS} of an array pass unjudged: raise "
                 "the detector's score threshold."
             )
+        faults += filter(None, [self._reach.suspicion(boxes, seen.evidence.scene.size[1])])
         for text in faults:
             self.node.health.note(text, text)
         return not misfit and self._misfits.rate(now) < _RECURRING_HZ

@@ -76,8 +76,8 @@ class Gate:
         self._kept.drain(_DRAIN_SECONDS)
         self._rejected.drain(_DRAIN_SECONDS)
 
-    def _receive(self, array: bytes) -> None:
-        deadline = time.monotonic() + WAIT_SHARE * self._node.options.timeout
+    def _receive(self, array: bytes, held: float) -> None:
+        deadline = time.monotonic() - held + WAIT_SHARE * self._node.options.timeout
         entry = Entry(_stamp_of(array), deadline, array)
         self.ledger.enter(entry)
         self.inlet.note_stamp(entry.stamp_ns)
