@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -9,6 +10,9 @@ from numba.extending import overload
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _untaught: list[Callable[..., Any]] = []
+
+# Numba 0.55 says this of any inlined function that assigns a name twice, and compiles it rightly.
+warnings.filterwarnings("ignore", ".*variable .* is not in scope")
 
 
 def inlined(function: _Function) -> _Function:

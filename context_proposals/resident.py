@@ -46,7 +46,7 @@ class Resident:
     def of(cls, host: np.ndarray) -> Resident:
         """Start sending an array. The driver has read ordinary memory by the time it returns."""
         resident = cls(*host.shape, dtype=host.dtype)
-        resident.array.copy_to_device(np.require(host, None, "CW").reshape(-1), stream=stream())
+        resident.array.copy_to_device(host.reshape(-1), stream=stream())
         return resident
 
     @property

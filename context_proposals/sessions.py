@@ -86,7 +86,13 @@ def run_in_place(
     for bind, tensors in ((binding.bind_input, inputs), (binding.bind_output, outputs)):
         for name, tensor in tensors.items():
             bind(name, device, 0, np.uint8, tensor.shape, tensor.address)
-    session.run_with_iobinding(binding)
+    try:
+        session.run_with_iobinding(binding)
+    except Exception as error:  # TensorRT builds its engine here, at the first image of a size.
+        raise InputError(
+            f"ONNX Runtime fails on {device} ({brief(error)}): check the free memory and that its "
+            "release suits the installed CUDA, or set the device to cpu."
+        ) from None
 
 
 def brief(error: Exception) -> str:

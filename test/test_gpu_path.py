@@ -75,6 +75,7 @@ def boxes_equal_the_cpus(scene):
         # The simulator follows NumPy's promotion of scalars, which is narrower than Numba's.
         np.testing.assert_allclose(features, describe(evidence, xyxy), rtol=1e-5, atol=1e-6)
         np.testing.assert_allclose(votes, [f.predict(features) for f in forests], rtol=1e-12)
+    assert examine(evidence, xyxy[:0], forests)[1].shape == (2, 0)
     for ours, grid in zip(scene.resident.sums, (scene.probabilities, scene.features), strict=True):
         sums = np.pad(grid.astype(int).cumsum(0).cumsum(1), ((1, 0), (1, 0), (0, 0)))
         np.testing.assert_array_equal(ours.download(), sums)

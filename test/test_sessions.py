@@ -28,6 +28,8 @@ def test_binding_fills_our_memory_with_the_half_networks_answer():
     sessions.run_in_place(half, "cpu", {INPUT: in_memory(image)}, bound)
     for name, array in outputs.items():
         np.testing.assert_array_equal(array, half.run([name], {INPUT: image})[0])
+    with pytest.raises(InputError, match="fails on cpu"):
+        sessions.run_in_place(half, "cpu", {INPUT: in_memory(image[..., :5])}, bound)
 
 
 @pytest.fixture

@@ -63,6 +63,7 @@ SPEED = (
     Target("topics", "as given", "resident_mb", most=500),
     Target("devices", "equal", "disparity", 100),
     Target("devices", "equal", "points", 100),
+    Target("kernels", "equal", "labels", 100),
     Target("endurance", "Python", "most", most=500),
 )
 

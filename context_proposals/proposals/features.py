@@ -58,8 +58,10 @@ def examine(
 
     A GPU walks all forests at once. On the CPU it pays to ask each only about the boxes it needs.
     """
-    if not (evidence.scene.resident and len(xyxy) and forests):
+    if not (evidence.scene.resident and forests):
         return describe(evidence, xyxy, threads), None
+    if not len(xyxy):  # A launch needs at least one block.
+        return np.empty((0, FEATURE_COUNT), np.float32), np.empty((len(forests), 0))
     from context_proposals.proposals import gpu  # numba-cuda is optional.
 
     depth = _metric_depth(evidence)
@@ -82,7 +84,8 @@ def _metric_depth(evidence: Evidence) -> Depth | None:
 
 def _view(evidence: Evidence) -> tuple[Any, Any, Any]:
     """The last three fields of `Grids`."""
-    depth, camera, ground = evidence.depth, (np.float32(1),) * 6, (0.0,) * 4
+    depth, camera = evidence.depth, (np.float32(1),) * 6
+    ground: tuple[float, ...] = (0.0,) * 4
     if depth and depth.camera and depth.ground:
         camera, ground = pixels.as_floats(depth.camera), (*depth.ground.normal, depth.ground.height)
     return camera, tuple(map(np.float32, ground)), tuple(evidence.scene.cells_a_pixel[:2].tolist())
