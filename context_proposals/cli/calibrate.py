@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=1.2,
         metavar="PERCENT",
-        help="The most true detections that you can lose, of people and of vehicles (default: 1.2).",
+        help="The share of true people, and of true vehicles, that you can lose (default: 1.2).",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="The new model.")
     options.add_settings(parser)

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from context_proposals.semantics.layout import INPUT_MULTIPLE
-from context_proposals.training.corpus import BoxedFrame, Corpus, PaintedFrame
+from context_proposals.training.corpus import Corpus
 from context_proposals.training.network import losses
 from context_proposals.training.network.architecture import (
     IMAGENET,
@@ -23,15 +20,16 @@ from context_proposals.training.network.architecture import (
     pretrained,
     stage,
 )
-from context_proposals.training.network.crops import Crops, Sprite
+from context_proposals.training.network.crops import Crops
 from context_proposals.training.network.descent import DEVICE, Course, descend
 from context_proposals.training.network.photometry import blind, normalised, relight
-from context_proposals.training.network.sprites import cut_sprites
 from context_proposals.training.network.teacher import Teacher
 
 TEACHER_RATES = {"dino": 3e-5, "trunk": 6e-5, "": 1e-3}
-NETWORK_RATES = {"network.layer2": 8e-4, "network.layer3": 6e-4, "": 2e-3}
-MOST_SPRITES = 3000
+NETWORK_RATES = {"network.layer": 1e-3, "": 2e-3}
+# The published weights are so large that Adam would hardly move them. Batch normalisation follows
+# each, so their scale is free.
+IMAGENET_SCALE = 1 / 6
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -68,31 +66,12 @@ def train_teacher(corpus: Corpus, course: Course, work: Path, seed: int) -> Teac
     return teacher.requires_grad_(False)
 
 
-def collect_sprites(corpus: Corpus, model: Teacher | None) -> list[Sprite]:
-    """The corpus's people, outlined by the model, if any, where they only have a box."""
-
-    @torch.no_grad()
-    def label(image: np.ndarray) -> np.ndarray:
-        assert model
-        pixels = normalised(_pixels({"image": torch.from_numpy(image[None]).to(DEVICE)}))
-        # Enlarged, for finer outlines.
-        size = [round(side * 1.5 / INPUT_MULTIPLE) * INPUT_MULTIPLE for side in image.shape[:2]]
-        with _half_precision():
-            logits = model(functional.interpolate(pixels, size, mode="bilinear")).labels
-        logits = functional.interpolate(logits.float(), image.shape[:2], mode="bilinear")
-        return logits[0].argmax(0).byte().cpu().numpy()
-
-    frames: list[PaintedFrame | BoxedFrame] = [*corpus.painted, *(corpus.boxed if model else ())]
-    sprites = (sprite for frame in frames for sprite in cut_sprites(frame.example(), label))
-    return list(itertools.islice(sprites, MOST_SPRITES))
-
-
 def imagenet_network(corpus: Corpus, course: Course, work: Path, seed: int) -> Network:
     """A network with ImageNet's weights, whose stem has learned to stand in for ResNet's."""
     torch.manual_seed(seed)
     network, front = _placed(Network()), _placed(ResNetFront(stage(64, 64, 1))).eval()
     tensors = pretrained(IMAGENET)
-    load_leading(network, tensors)
+    load_leading(network, {k: v * IMAGENET_SCALE if v.ndim == 4 else v for k, v in tensors.items()})
     load_leading(front, tensors)
 
     def loss(batch: dict[str, Tensor]) -> dict[str, Tensor]:

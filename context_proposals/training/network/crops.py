@@ -3,65 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from torch.utils.data import Dataset
 
-from context_proposals.boxes import areas, intersections
+from context_proposals.boxes import areas
 from context_proposals.classes import LABELS
 from context_proposals.recordings.segmentation import IGNORED
-from context_proposals.semantics.layout import DENSE_CLASSES, STRIDE
+from context_proposals.semantics.layout import STRIDE
 from context_proposals.training.corpus import Corpus, Example
+from context_proposals.training.network.pasting import Sprite, paste_people
 from context_proposals.training.network.targets import dense_targets
 
 # Width and height. Labels are kept at half of that.
 CROP = (576, 352)
 OBJECT_LABELS = [LABELS.index(name) for name in ("car", "pedestrian", "cyclist")]
-
-
-@dataclass(frozen=True)
-class Sprite:
-    """A person cut out of a frame: (h, w, 4) BGRA that fills their box, and a class name."""
-
-    pixels: np.ndarray
-    name: str
-
-
-def paste_people(example: Example, sprites: Sequence[Sprite], rng: np.random.Generator) -> None:
-    """Stand a few people on the ground, many of them small or beside somebody else."""
-    height, width = example.image.shape[:2]
-    for _ in range(rng.integers(1, 7)):
-        sprite = sprites[int(rng.integers(len(sprites)))]
-        people = example.xyxy[np.isin(example.classes, (1, 2))]
-        if len(people) and rng.random() < 0.45:
-            left, top, right, bottom = people[rng.integers(len(people))]
-            tall = (bottom - top) * rng.uniform(0.85, 1.2)
-            x = left + (right - left) * rng.uniform(0.45, 1.3) * rng.choice((-1, 1))
-            foot = bottom + tall * rng.uniform(0, 0.08)
-        else:
-            tall = height * np.exp(rng.uniform(np.log(0.06), np.log(0.4)))
-            x = rng.uniform(0, width)
-            foot = height * rng.uniform(0.45, 0.51) + tall * rng.uniform(0.7, 1.1)
-        rows, columns = sprite.pixels.shape[:2]
-        size = (max(round(tall * columns / rows), 2), max(round(tall), 2))
-        box = np.array([[x, foot - size[1], x + size[0], foot]]).round().astype(int)
-        left, top, right, bottom = box[0]
-        size = (right - left, bottom - top)
-        hidden = intersections(example.xyxy, box)[:, 0] / np.maximum(areas(example.xyxy), 1)
-        outside = min(left, top) < 0 or right > width or bottom > height
-        if outside or tall > 1.5 * rows or (hidden > 0.55).any():
-            continue
-        pixels = cv2.resize(sprite.pixels, size, interpolation=cv2.INTER_AREA)
-        pixels = pixels[:, :: rng.choice((-1, 1))]
-        alpha = pixels[..., 3:] / np.float32(255)
-        colours = np.minimum(pixels[..., :3] * rng.uniform(0.6, 1.3), 255)
-        patch = example.image[top:bottom, left:right]
-        patch[:] = alpha * colours + (1 - alpha) * patch
-        example.labels[top:bottom, left:right][alpha[..., 0] > 0.5] = LABELS.index(sprite.name)
-        example.xyxy = np.vstack([example.xyxy, box])
-        example.classes = np.append(example.classes, DENSE_CLASSES.index(sprite.name))
 
 
 def random_view(example: Example, rng: np.random.Generator) -> np.ndarray:

@@ -34,17 +34,17 @@ class _Floats(nn.Module):
 
 
 class _Bytes(_Floats):
-    """Channels-last bytes in and out, as `BYTES` defines them."""
+    """Channels-last bytes in and out, as `BYTES` defines them. TensorRT can only cast bytes."""
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         step, zero = BYTES[INPUT]
-        heads = super().forward((image.permute(0, 3, 1, 2).float() - zero) * step)
+        heads = super().forward((image.float().permute(0, 3, 1, 2) - zero) * step)
         return tuple(
             (head / BYTES[name][0] + BYTES[name][1])
             .round()
             .clamp(0, 255)
-            .byte()
             .permute(0, 2, 3, 1)
+            .byte()
             for name, head in zip(OUTPUTS, heads, strict=True)
         )
 
@@ -103,7 +103,12 @@ def export_int8(network: Network, images: Iterable[Tensor]) -> bytes:
     }
     with tempfile.TemporaryDirectory() as folder:
         floats, path = Path(folder) / "floats.onnx", Path(folder) / "int8.onnx"
-        onnx.save(_traced(_Floats(network), torch.zeros(1, 3 * STRIDE, 64, 16), 2), floats)
+        model = _traced(_Floats(network), torch.zeros(1, 3 * STRIDE, 64, 16), 2)
+        for node in model.graph.node:
+            # The quantiser folds a ReLU away, and gives its output the range of its input.
+            if node.op_type == "Relu" and node.output[0] in fixed:
+                fixed[node.input[0]] = fixed[node.output[0]]
+        onnx.save(model, floats)
         quantization.quant_pre_process(floats, floats, True, skip_symbolic_shape=True)
         quantization.quantize_static(
             floats,

@@ -17,6 +17,7 @@ from context_proposals.training.network.architecture import Network
 from context_proposals.training.network.crops import Crops
 from context_proposals.training.network.descent import Course
 from context_proposals.training.network.export import export_half, export_int8
+from context_proposals.training.network.pasting import collect_sprites
 from context_proposals.training.network.photometry import normalised
 from context_proposals.training.network.restore import restore
 from context_proposals.training.plan import Plan
@@ -60,7 +61,7 @@ def trained_network(
         course = Course("stem", min(STEM_STEPS, plan.steps), small_batch, {"": 5e-3})
         network = courses.imagenet_network(corpus, course, work, seed)
     rates = {name: share * rate for name, rate in courses.NETWORK_RATES.items()}
-    crops = Crops(corpus, courses.collect_sprites(corpus, teacher), seed + 2)
+    crops = Crops(corpus, collect_sprites(corpus, seed), seed + 2)
     courses.train_network(
         network, teacher, crops, Course("network", plan.steps, plan.batch, rates), work
     )
