@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The nodes on a recording. Every argument of live.launch.xml works here too. -->
+<!-- The nodes on a recording. The arguments of live.launch.xml work here too, but for those
+     that choose a camera or name its topics. -->
 <launch>
   <arg name="input" default="street" description="A KITTI drive or object folder, a bag, or street, which is synthetic."/>
   <arg name="detections_folder" default="" description="KITTI result files, in place of the input's own detections."/>

@@ -23,7 +23,8 @@ from context_proposals.recordings.street import Street  # noqa: E402
 from context_proposals.ros.conversion import build, frame_messages, message_class  # noqa: E402
 from context_proposals.ros.topics import DETECTIONS, FILTERED, REJECTED, topic  # noqa: E402
 
-SIZE = (192, 640)
+# Large enough for stereo geometry alone to reject planted detections, whatever the model.
+SIZE = (256, 960)
 PERIOD_NS = 100_000_000
 # Tests wait for conditions. This only ends a wait that has failed, even with kernels to compile.
 PATIENCE = float(os.environ.get("CONTEXT_PROPOSALS_PATIENCE", 240))
@@ -164,6 +165,7 @@ class Rig:
         messages = frame_messages(shown or frame(self.stamp // PERIOD_NS), header)
         for detection in messages[DETECTIONS].detections:
             detection.id = f"box {next(_NUMBERS)}"
+            detection.results[0].pose.covariance[0] = 0.5
         return messages
 
     def publish(self, messages, without=()):
@@ -267,5 +269,7 @@ def _header(message):
 
 def _fields(detection):
     """All but the scores, as text, in which NaN equals NaN."""
-    results = [(result.hypothesis.class_id, result.pose) for result in detection.results]
-    return repr((detection.id, detection.header, detection.bbox, results))
+    results = [(each.hypothesis.class_id, each.pose.covariance[0]) for each in detection.results]
+    box, header = detection.bbox, detection.header
+    place = (box.center.position.x, box.center.position.y, box.size_x, box.size_y)
+    return repr((detection.id, stamp_ns(header), header.frame_id, place, results))

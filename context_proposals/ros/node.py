@@ -100,7 +100,7 @@ class BaseNode(LifecycleNode):
     def destroy_node(self) -> None:
         super().destroy_node()
         # rclpy forgets this. It keeps DDS alive, which then leaves its shared memory behind.
-        vars(self).pop("_state_machine", None)
+        self._state_machine = None
 
     def _tick(self) -> None:
         now = time.monotonic()

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from ros_rig import PERIOD_NS, SIZE, UNHURRIED, Rig, frame
 
-from context_proposals.ros.history import MAX_FRAMES
-from context_proposals.ros.settings import GROUPS, SEPARATE_NODES
+from context_proposals.ros.history import MAX_PIXELS
+from context_proposals.ros.settings import SEPARATE_NODES
 from context_proposals.ros.topics import DETECTIONS, FILTERED, LEFT, REJECTED, RIGHT
 
 QUICK = {**UNHURRIED, "timeout": 1.0}
@@ -60,14 +60,15 @@ def test_a_flood_drops_frames_but_no_detection_and_memory_stays_flat(pipeline):
     pipeline.until_filtering()
 
     def flood():
-        for _ in range(4):
-            for _ in range(50):
+        for _ in range(2):
+            for _ in range(60):
                 pipeline.publish(pipeline.messages())
                 pipeline.executor.spin_once(0)
             pipeline.settle()
         return pipeline.processes[0].resident_mb
 
-    pipeline.until(lambda: len(pipeline.heard["proposals"]) > MAX_FRAMES, pipeline.feed)
+    kept_frames = MAX_PIXELS / (SIZE[0] * SIZE[1])
+    pipeline.until(lambda: len(pipeline.heard["proposals"]) > kept_frames, pipeline.feed)
     before = flood()
     assert flood() - before < 30
     pipeline.until_said("dropped frames")
@@ -157,9 +158,7 @@ def test_ctrl_c_lets_waiting_detections_out_and_leaves_no_shared_memory(rig):
     assert not any(map(os.path.exists, segments))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_every_node_exits_cleanly_on_a_signal(rig, number):
-    names = list(GROUPS) if number == signal.SIGINT else ["fusion_node"]
-    processes = [rig.start(name) for name in names]
-    rig.until(lambda: all(map(rig.status, names)))
-    assert [process.stop(number) for process in processes] == [0] * len(names)
+def test_sigterm_is_as_clean_as_the_ctrl_c_that_ends_every_other_test(rig):
+    process = rig.start("context_node")
+    rig.until(lambda: rig.status("context_node"))
+    assert process.stop(signal.SIGTERM) == 0

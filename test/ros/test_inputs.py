@@ -302,6 +302,12 @@ def test_a_wrong_type_and_forced_qos_mismatches_are_named(rig):
     rig.until_said(f"QoS mismatch on {rig.namespace}/points2 with the subscriber rig", "depth_node")
 
 
+def test_a_misspelt_depth_topic_is_named_rather_than_the_right_image(rig):
+    rig.start("depth_node", "-r", "left/depth:=aligned_dpeth")
+    message = rig.until_said("aligned_dpeth, so there is no depth", "depth_node").message
+    assert RIGHT not in message
+
+
 def test_a_sound_set_up_reports_ok_with_its_figures(pipeline):
     def is_ok():
         status = pipeline.status("pipeline_node")

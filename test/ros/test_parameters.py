@@ -1,9 +1,10 @@
 """Parameters, the lifecycle, simulated time and start-up errors of real processes."""
 
+import itertools
 from dataclasses import fields
 
 import pytest
-from ros_rig import LATCHED, UNHURRIED, rclpy
+from ros_rig import LATCHED, SIZE, UNHURRIED, rclpy
 
 from context_proposals.ros.conversion import build, message_class
 from context_proposals.ros.settings import GROUPS
@@ -50,7 +51,7 @@ def test_live_parameters_take_effect_and_bad_values_are_refused(pipeline):
     for name, value in (("proposals", 0), ("timeout", 10**6), ("timeout", "soon"), ("threads", 1)):
         assert not set_parameter(pipeline, name, value).successful
     assert len(pipeline.until_heard("proposals").detections) == 7
-    assert pipeline.until_heard("points2").width == 640 // 4
+    assert pipeline.until_heard("points2").width == SIZE[1] // 4
 
 
 def test_match_newest_judges_detections_that_have_no_stamp(pipeline):
@@ -102,13 +103,29 @@ def test_the_timeout_holds_while_simulated_time_stands_still(rig):
     assert (turn.x, turn.y, turn.z, turn.w) == (-mount.x, -mount.y, -mount.z, mount.w)
 
 
-def test_a_fast_clock_is_read_once_a_tick():
-    from context_proposals.ros.node import _OncePerTick
+def test_a_fast_clock_is_read_once_a_tick(rig):
+    from context_proposals.ros.node import BaseNode
 
-    group = _OncePerTick()
-    assert group.can_execute(None)
-    group.ending_execution(None)
-    assert not group.can_execute(None)
+    rclpy.init(args=["--ros-args", "-p", "use_sim_time:=true"])
+    node = BaseNode("context_node")
+    seconds, seen = itertools.count(1), set()
+
+    def send():
+        stamp = build.header(next(seconds) * 10**9, "").stamp
+        rig.publish({"/clock": message_class("rosgraph_msgs/Clock")(clock=stamp)})
+        rclpy.spin_once(node, timeout_sec=0.002)
+        seen.add(node.get_clock().now().nanoseconds)
+
+    try:
+        rig.until(lambda: any(seen), send)
+        for _ in range(50):
+            send()
+        assert len(seen - {0}) == 1  # It has not started, so nothing ticks.
+        node.start()
+        rig.until(lambda: len(seen - {0}) > 1, send)
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
 
 
 def test_a_parameter_file_as_people_save_it(rig):

@@ -34,7 +34,9 @@ class DepthStep(Step):
         self._calibration = Calibration(node)
         self._right = node.follow(RIGHT, "there is no depth", node.options.stamp_gap)
         self._driver = node.follow(DRIVER_DEPTH, "there is no depth", node.options.stamp_gap)
-        self._driver.is_needed = False
+        self._is_driver_named = self._driver.resolved != node.resolve_topic_name(
+            DRIVER_DEPTH, only_expand=True
+        )
         self._checked = -math.inf
         self._miswiring: str | None = None
         self._unchecked: tuple[Any, ...] = ()
@@ -94,7 +96,8 @@ class DepthStep(Step):
         self._check_wiring()
 
     def tick(self, now: float) -> None:
-        self._driver.is_needed = self._driver.connected
+        self._driver.is_needed = self._driver.connected or self._is_driver_named
+        self._right.is_needed = not self._is_driver_named
         self._right.enabled = not self._driver.connected
         self._calibration.expect_right(self._right.connected)
 

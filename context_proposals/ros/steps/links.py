@@ -105,7 +105,7 @@ class ReceiveScene(Step):
         _check_shapes(arrays)
         work.size, work.probabilities = size, arrays["probabilities"]
         if self.arrays == _SCENE_ARRAYS:
-            work.scene = Scene(size, **arrays)
+            work.scene = Scene(size, arrays["probabilities"], arrays["features"], arrays["dense"])
 
 
 class ReceiveProbabilities(ReceiveScene):
