@@ -7,7 +7,8 @@
       <transport_id>shm</transport_id>
       <type>SHM</type>
       <maxMessageSize>8388608</maxMessageSize>
-      <segment_size>67108864</segment_size>
+      <!-- It counts as resident memory. This holds five KITTI clouds, or one of 1920x1080. -->
+      <segment_size>41943040</segment_size>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>udp</transport_id>

@@ -40,9 +40,13 @@ def street(size=SIZE):
     return Street(frames=4, size=size)
 
 
-@cache
 def frame(index=0, size=SIZE):
-    return street(size)[index % 4]
+    return _rendered(size)[index % 4]
+
+
+@cache
+def _rendered(size):
+    return list(street(size))
 
 
 class Process:

@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -129,7 +129,8 @@ class _Camera:
             self._header.stamp = self._node.get_clock().now().to_msg()
             sent[stamp_ns(self._header)] = time.monotonic()
             for name, message in next(self._messages).items():
-                self._publishers[name].publish(message)
+                with suppress(RuntimeError):  # Refused by DDS, the frame counts as unanswered.
+                    self._publishers[name].publish(message)
             self.spin(began + number / rate_hz)
         return sent
 

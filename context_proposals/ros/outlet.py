@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from rclpy.duration import Duration
@@ -12,6 +14,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from context_proposals.ros.conversion import message_class
 from context_proposals.ros.qos import mismatch, overriding
 from context_proposals.ros.topics import topic
+
+# In a burst that fills its history, Fast DDS now and then refuses a message for a moment.
+_RETRIES, _RETRY_SECONDS = 5, 0.002
 
 
 class Outlet:
@@ -44,7 +49,11 @@ class Outlet:
 
     def send(self, message: Any) -> None:
         """Publish a message, or its serialised bytes."""
-        self._publisher.publish(message)
+        for _ in range(_RETRIES):
+            with suppress(RuntimeError):
+                return self._publisher.publish(message)
+            time.sleep(_RETRY_SECONDS)
+        return self._publisher.publish(message)
 
     def offer(self, make: Callable[[], Any]) -> None:
         if self.wanted:

@@ -11,7 +11,15 @@ from ros_rig import PERIOD_NS, SIZE, UNHURRIED, Rig, frame
 
 from context_proposals.ros.history import MAX_PIXELS
 from context_proposals.ros.settings import SEPARATE_NODES
-from context_proposals.ros.topics import DETECTIONS, FILTERED, LEFT, REJECTED, RIGHT
+from context_proposals.ros.topics import (
+    DETECTIONS,
+    FILTERED,
+    LEFT,
+    LEFT_INFO,
+    REJECTED,
+    RIGHT,
+    RIGHT_INFO,
+)
 
 QUICK = {**UNHURRIED, "timeout": 1.0}
 
@@ -56,14 +64,15 @@ def test_frames_with_one_stamp_are_processed_but_judge_nothing(pipeline, stamp, 
 
 
 def test_a_flood_drops_frames_but_no_detection_and_memory_stays_flat(pipeline):
+    for name in (LEFT, RIGHT, LEFT_INFO, RIGHT_INFO):
+        pipeline.advertise(name, qos=200)  # Fast DDS may refuse to publish into a full history.
     pipeline.listen("proposals")
     pipeline.until_filtering()
 
     def flood():
         for _ in range(2):
-            for _ in range(60):
-                pipeline.publish(pipeline.messages())
-                pipeline.executor.spin_once(0)
+            for messages in [pipeline.messages() for _ in range(60)]:
+                pipeline.publish(messages)
             pipeline.settle()
         return pipeline.processes[0].resident_mb
 

@@ -93,12 +93,13 @@ class Gate:
         self._node.wake()
 
     def _pass_on(self, entry: Entry) -> None:
-        with self._node.health.guard(FILTERED):
-            self._send(entry.array, Detection2DArray(header=_header_of(entry.array)), "passed")
+        self._send(entry.array, Detection2DArray(header=_header_of(entry.array)), "passed")
 
     def _send(self, kept: Any, rejected: Any, outcome: str) -> None:
-        self._kept.send(kept)
-        self._rejected.send(rejected)
+        """It must not raise, or the ledger would answer the array a second time."""
+        for outlet, array in ((self._kept, kept), (self._rejected, rejected)):
+            with self._node.health.guard(outlet.name):
+                outlet.send(array)
         self.counts[outcome] += 1
 
     def _name_classes(self, info: Any) -> None:
