@@ -14,8 +14,8 @@ from context_proposals.evidence import Evidence
 from context_proposals.fusion import plausibility
 from context_proposals.fusion.cues import CONTEXT, PERSON, VEHICLE, read_cues
 from context_proposals.fusion.familiarity import Familiarity
-from context_proposals.fusion.rescoring import CONFIDENT, rescored
-from context_proposals.fusion.weighing import FUSION_FILE, Weighing
+from context_proposals.fusion.rescoring import rescored
+from context_proposals.fusion.weighing import CONFIDENT, FUSION_FILE, Weighing
 from context_proposals.model_folder import ModelFolder
 from context_proposals.proposals.candidates import LEAST_SIDE, inside
 from context_proposals.proposals.forest import Forest

@@ -10,11 +10,13 @@ import numpy as np
 from context_proposals.fusion.cues import Cues
 
 FUSION_FILE = "fusion.npz"
-# A detector's score above 0.5 protects its box, up to this many log-odds. A low one is no fault.
-MOST_PROTECTION = 3.0
+# Most users keep the detections from this score up.
+CONFIDENT = 0.5
+# A detector's score protects its box, up to this many log-odds.
+MOST_PROTECTION = 4.0
 # Pixels of the network's input. It overlooks more and more objects below the first height, so
 # there its silence counts for less; at the second, for nothing.
-CLEAR_HEIGHT, INVISIBLE_HEIGHT = 25.0, 12.0
+CLEAR_HEIGHT, INVISIBLE_HEIGHT = 25.0, 16.0
 SMALL_ALLOWANCE = 4.0
 # Scores are held this far inside [0, 1], to have finite log-odds.
 _EDGE = 1e-9
@@ -23,6 +25,14 @@ _EDGE = 1e-9
 def log_odds(scores: np.ndarray) -> np.ndarray:
     scores = np.clip(scores, _EDGE, 1 - _EDGE)
     return np.log(scores / (1 - scores))
+
+
+def protection(scores: np.ndarray) -> np.ndarray:
+    """A low score is no fault, and misleads nobody: a box below `CONFIDENT` is rejected only by
+    evidence that would also condemn a sure one. Otherwise rescoring deals with it."""
+    return np.where(
+        scores < CONFIDENT, MOST_PROTECTION, np.minimum(log_odds(scores), MOST_PROTECTION)
+    )
 
 
 def smallness(cues: Cues) -> np.ndarray:
@@ -54,7 +64,7 @@ class Weighing(NamedTuple):
         """(N,) log-odds; negative where the evidence is against the box."""
         return (
             (cues.values * self.presence[groups]).sum(axis=1)
-            + self.protection[groups] * np.clip(log_odds(scores), 0, MOST_PROTECTION)
+            + self.protection[groups] * protection(scores)
             + SMALL_ALLOWANCE * smallness(cues)
             - self.thresholds[groups]
         )

@@ -16,6 +16,7 @@ from context_proposals.proposals.candidates import candidates, inside
 from context_proposals.proposals.features import examine
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.ranking import Ranking, ranking_file
+from context_proposals.proposals.regression import shifted
 from context_proposals.proposals.suppression import suppress
 from context_proposals.threads import thread_count
 
@@ -60,7 +61,8 @@ def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True
     if regress:
         xyxy = inside(ranking.regressors.refine(xyxy, found.features), found.size)
     rows, kept = suppress(xyxy, scores, count, PROPOSAL_OVERLAPS)
-    proposals = Boxes(xyxy[rows], kept, ["object"] * len(rows))
+    offered, kept = _hedged(xyxy[rows], kept, ranking.hedges, count)
+    proposals = Boxes(inside(offered, found.size), kept, ["object"] * len(kept))
 
     likely = scores >= LEAST_OBJECT_SCORE
     xyxy, features = xyxy[likely], found.features[likely]
@@ -73,6 +75,22 @@ def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True
         parts.append(Boxes(xyxy[rows], kept, [OBJECTS[index].capitalize()] * len(rows)))
     objects = Boxes.concatenate(parts).best_first()
     return Proposed(proposals, Boxes(objects.xyxy, objects.scores, objects.names))
+
+
+def _hedged(
+    xyxy: np.ndarray, scores: np.ndarray, hedges: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best `count` of the boxes and their other shapes.
+
+    A likely object of another width, such as a bicycle under a rider, is a better bet than the
+    hundredth candidate.
+    """
+    factors = np.vstack([np.ones(3), hedges])
+    scores = np.outer(factors[:, 2], scores).ravel()
+    best = np.argsort(-scores, kind="stable")[:count]
+    shape, row = np.divmod(best, max(len(xyxy), 1))
+    shifts = np.hstack([np.zeros((len(best), 2)), np.log(factors[shape, :2])])
+    return shifted(xyxy[row], shifts), scores[best]
 
 
 class Proposer:

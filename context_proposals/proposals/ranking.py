@@ -28,21 +28,26 @@ class Ranking:
         objectness: the forest of section 2.3.
         detectors: those of section 3.3, in the order of `OBJECTS`.
         forest_share: the forests' weight in those means; 1 leaves the head out.
+        hedges: (H, 3) other shapes in which each proposal is also offered: factors on its width,
+            its height and its score.
     """
 
     objectness: Forest
     detectors: tuple[Forest, ...]
     regressors: Regressors
     forest_share: float
+    hedges: np.ndarray
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Ranking:
         objectness, *detectors = (Forest.from_arrays(arrays, n) for n in ("objectness", *OBJECTS))
         regressors = Regressors(*(arrays[field] for field in Regressors._fields))
-        return cls(objectness, tuple(detectors), regressors, float(arrays["forest_share"]))
+        share = float(arrays["forest_share"])
+        return cls(objectness, tuple(detectors), regressors, share, arrays["hedges"])
 
     def arrays(self) -> dict[str, np.ndarray]:
-        arrays = {**self.regressors._asdict(), "forest_share": np.array(self.forest_share)}
+        arrays = self.regressors._asdict()
+        arrays |= {"forest_share": np.array(self.forest_share), "hedges": self.hedges}
         forests = zip(("objectness", *OBJECTS), self.forests, strict=True)
         for name, forest in forests:
             arrays |= forest.arrays(name)

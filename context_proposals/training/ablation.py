@@ -54,6 +54,7 @@ def cue_ablation(
             (),
             fit_regressors(samples, cues, recipe.ridge),
             forest_share=1,
+            hedges=np.zeros((0, 3)),
         )
         for name, cues in subsets.items()
     }
@@ -65,6 +66,12 @@ def cue_ablation(
     variants["regression", "none"] = full, False
     for name, ranking in rankings.items():
         variants["regression", name] = replace(full, regressors=ranking.regressors), True
+
+    if recipe.hedges:
+        variants["regression", "all, with hedges"] = (
+            replace(full, hedges=np.array(recipe.hedges)),
+            True,
+        )
 
     scored = boxed_frames(Path(data_root) / "kitti" / "val")
     proposals: dict[tuple[str, str], list[Boxes]] = {key: [] for key in variants}

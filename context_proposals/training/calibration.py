@@ -60,7 +60,11 @@ def calibrate(
     assert found
     frames = [replace(frame, detectors={DETECTOR: found}) for frame in boxed_frames(folder)]
     forest = Forest.from_arrays(model.arrays(ranking_file("network")), "objectness")
-    trials, gists = collect_trials(views(frames, settings, "calibrating", PLAIN), forest, seed=0)
+    trials, gists = collect_trials(
+        views(frames, settings, "calibrating", PLAIN),
+        {frame.drive: forest for frame in frames},
+        seed=0,
+    )
     trials = trials.where(trials.detectors == DETECTOR)
 
     arrays = model.arrays(FUSION_FILE)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +31,7 @@ WEAK_DETECTORS = ("hog",)
 # The forest and the fusion would over-trust the network on frames that it trained on, so this
 # share of the frames is kept from it, in whole drives.
 HELD_OUT_SHARE = 0.17
+FOLDS = 4
 # Without a frames.tsv, a folder's frames count as this many consecutive drives.
 ASSUMED_DRIVES = 12
 # The share of crops that come from frames with boxes, if there are both kinds.
@@ -171,6 +173,11 @@ class Corpus:
                         self.painted.append(PaintedFrame(folder, index))
                         weights.append((1 + folder.shows_markings(index)) / len(folder))
         self._painted_chances = np.array(weights) / sum(weights)
+
+    def held_out_folds(self) -> list[list[str]]:
+        """The held-out drives, dealt by size into up to `FOLDS` folds."""
+        drives = [drive for drive, _ in Counter(f.drive for f in self.held_out).most_common()]
+        return [drives[fold::FOLDS] for fold in range(min(FOLDS, len(drives)))]
 
     def draw(self, rng: np.random.Generator) -> Example:
         if self.painted and rng.random() > BOXED_SHARE:

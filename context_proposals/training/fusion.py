@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from context_proposals.boxes import Boxes, iou
+from context_proposals.errors import InputError
 from context_proposals.evaluation.difficulty import named
 from context_proposals.evaluation.filtering import (
     FALSE,
@@ -23,19 +26,23 @@ from context_proposals.fusion.cues import GROUPS, Cues, read_cues
 from context_proposals.fusion.familiarity import Familiarity, gist
 from context_proposals.fusion.judgement import judgeable
 from context_proposals.fusion.plausibility import implausibilities
-from context_proposals.fusion.weighing import MOST_PROTECTION, Weighing, log_odds
+from context_proposals.fusion.weighing import Weighing
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.regression import shifted
 from context_proposals.training.corpus import split_labels
 from context_proposals.training.views import View
 
 # The labels, a little shifted, stand for a detector that sees everything and is never quite sure.
-LABELS_AS_DETECTOR, LABEL_SCORE, LABEL_JITTER = "labels", 0.8, 0.07
+# Shifted far, they stand for its false ones, so that training needs no detector's results.
+FROM_LABELS, LABEL_SCORE, NEAR_JITTER, FAR_JITTER = "labels", 0.8, 0.07, (6, 0.6, 0.3, 0.3)
 # The IoU at which KITTI counts a vehicle and a person as found.
 CLOSE_FIT = np.array([0.7, 0.5])
-# The share of true detections that the thresholds may lose in cross-validation.
-ALLOWED_LOSS = 0.005
-PENALTY = 0.003
+# The rest were chosen on `val`. Pairs are for (vehicles, people).
+PRESENCE_PENALTY, QUALITY_PENALTY = 0.03, 0.003
+PROTECTION = np.array([1.0, 0.6])
+# The shares of true boxes that a threshold may lose in cross-validation, before it is lowered by
+# SAFETY log-odds. The labels include objects that are all but hidden, which no camera detector finds.
+DETECTOR_LOSS, LABEL_LOSS, SAFETY = 0.01, (0.02, 0.04), 0.25
 FAMILIAR_SHARE, FAMILIAR_MARGIN = 0.99, 1.5
 
 
@@ -74,8 +81,12 @@ class Trials(NamedTuple):
 
 def _labels_as_detections(labelled: Boxes, rng: np.random.Generator) -> Boxes:
     boxes = labelled[named(labelled, (*PEOPLE_LABELS, "Car", "Van"))]
-    xyxy = shifted(boxes.xyxy, rng.normal(0, LABEL_JITTER, boxes.xyxy.shape))
-    return Boxes(xyxy, np.full(len(boxes), LABEL_SCORE), boxes.names)
+    near, far = (
+        shifted(boxes.xyxy, rng.normal(0, jitter, boxes.xyxy.shape))
+        for jitter in (NEAR_JITTER, FAR_JITTER)
+    )
+    far, names = far[::4], np.append(boxes.names, boxes.names[::4])
+    return Boxes(np.vstack([near, far]), np.full(len(names), LABEL_SCORE), names)
 
 
 def _trials(view: View, name: str, detections: Boxes, forest: Forest) -> Trials:
@@ -100,20 +111,24 @@ def _trials(view: View, name: str, detections: Boxes, forest: Forest) -> Trials:
     )
 
 
-def collect_trials(views: Iterable[View], forest: Forest, seed: int) -> tuple[Trials, np.ndarray]:
-    """Every detector's boxes in the views, and the views' gists."""
+def collect_trials(
+    views: Iterable[View], forest_of: Mapping[str, Forest], seed: int
+) -> tuple[Trials, np.ndarray]:
+    """Every detector's boxes in the views, and the views' gists. Each drive has its forest."""
     rng, parts, gists = np.random.default_rng(seed), [], []
     for view in views:
         found = {
             **view.detections,
-            LABELS_AS_DETECTOR: _labels_as_detections(view.labels.boxes, rng),
+            FROM_LABELS: _labels_as_detections(view.labels.boxes, rng),
         }
-        parts += [_trials(view, name, boxes, forest) for name, boxes in found.items()]
+        parts += [
+            _trials(view, name, boxes, forest_of[view.frame.drive]) for name, boxes in found.items()
+        ]
         gists.append(gist(view.evidence.scene))
     return Trials(*map(np.concatenate, zip(*parts, strict=True))), np.array(gists)
 
 
-def _monotone_logistic(values: np.ndarray, positive: np.ndarray) -> np.ndarray:
+def _monotone_logistic(values: np.ndarray, positive: np.ndarray, penalty: float) -> np.ndarray:
     """Weights, none negative, and last a constant. Both classes weigh the same."""
     centre, spread = values.mean(axis=0), values.std(axis=0) + 1e-6
     design = np.column_stack([(values - centre) / spread, np.ones(len(values))])
@@ -121,8 +136,8 @@ def _monotone_logistic(values: np.ndarray, positive: np.ndarray) -> np.ndarray:
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         odds, slopes = design @ weights, np.append(weights[:-1], 0)
-        value = shares @ (np.logaddexp(0, odds) - positive * odds) + PENALTY * slopes @ slopes
-        return value, design.T @ (shares * (expit(odds) - positive)) + 2 * PENALTY * slopes
+        value = shares @ (np.logaddexp(0, odds) - positive * odds) + penalty * slopes @ slopes
+        return value, design.T @ (shares * (expit(odds) - positive)) + 2 * penalty * slopes
 
     bounds = [(0, None)] * len(centre) + [(None, None)]
     weights = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
@@ -130,36 +145,41 @@ def _monotone_logistic(values: np.ndarray, positive: np.ndarray) -> np.ndarray:
 
 
 def fit_weights(trials: Trials) -> Weighing:
-    """All but the thresholds, which are left at zero."""
+    """All but the thresholds, which are left where the cues are even. No detector's score is used."""
     presence, quality = [], []
-    for group in range(len(GROUPS)):
+    for group, name in enumerate(GROUPS):
         own = trials.where((trials.groups == group) & (trials.height >= MIN_HEIGHT))
         known = own.where((own.verdicts == TRUE) | ((own.verdicts == FALSE) & ~own.doubtful))
-        prior = np.clip(log_odds(known.scores), 0, MOST_PROTECTION)
-        presence.append(
-            _monotone_logistic(np.column_stack([known.values, prior]), known.verdicts == TRUE)
-        )
+        if min((known.verdicts == verdict).sum() for verdict in (TRUE, FALSE)) < 2:
+            raise InputError(
+                f"The held-out drives have too few {name}: label more, in more drives."
+            )
+        presence.append(_monotone_logistic(known.values, known.verdicts == TRUE, PRESENCE_PENALTY))
         known = own.where((own.verdicts == TRUE) | ~own.doubtful)
-        quality.append(_monotone_logistic(known.values, known.overlap >= CLOSE_FIT[group]))
+        fits = known.overlap >= CLOSE_FIT[group]
+        quality.append(_monotone_logistic(known.values, fits, QUALITY_PENALTY))
     weights = np.array(presence)
     return Weighing(
-        weights[:, :-2], weights[:, -2], -weights[:, -1], np.ones(2, bool), np.array(quality)
+        weights[:, :-1], PROTECTION, -weights[:, -1], np.ones(2, bool), np.array(quality)
     )
 
 
-def fit_weighing(trials: Trials) -> Weighing:
-    """Thresholds come from each drive's margins under weights fitted on the other drives."""
-    margins = np.empty(len(trials.scores))
-    for drive in np.unique(trials.drives):
-        rows = trials.drives == drive
-        left_out = trials.where(rows)
-        weighing = fit_weights(trials if rows.all() else trials.where(~rows))
-        margins[rows] = weighing.margins(left_out.cues, left_out.scores, left_out.groups)
-    true = trials.counted & (trials.verdicts == TRUE)
-    cuts = [
-        np.quantile(margins[true & (trials.groups == g)], ALLOWED_LOSS) for g in range(len(GROUPS))
-    ]
+def fit_weighing(trials: Trials, folds: Sequence[Collection[str]]) -> Weighing:
+    """Thresholds come from the margins of each fold of drives, under the other folds' weights."""
     weighing = fit_weights(trials)
+    margins = weighing.margins(trials.cues, trials.scores, trials.groups)
+    for fold in folds:
+        rows = np.isin(trials.drives, list(fold))
+        with suppress(InputError):  # The other folds lack a group: these margins have to do.
+            left_out, others = trials.where(rows), fit_weights(trials.where(~rows))
+            margins[rows] = others.margins(left_out.cues, left_out.scores, left_out.groups)
+    cuts = np.full(len(GROUPS), np.inf)
+    for group, detector in itertools.product(range(len(GROUPS)), np.unique(trials.detectors)):
+        rows = (trials.groups == group) & (trials.detectors == detector)
+        true = margins[rows & trials.counted & (trials.verdicts == TRUE)]
+        if len(true):
+            allowed = LABEL_LOSS[group] if detector == FROM_LABELS else DETECTOR_LOSS
+            cuts[group] = min(cuts[group], np.quantile(true, allowed) - SAFETY)
     return weighing._replace(thresholds=weighing.thresholds + cuts)
 
 

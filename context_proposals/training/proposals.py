@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.ranking import Ranking
 from context_proposals.proposals.regression import Regressors, shifts_between
 from context_proposals.training.corpus import split_labels
-from context_proposals.training.views import PLAIN, VARIED, View
+from context_proposals.training.views import PLAIN, VARIED, Cameras, View
 
 POSITIVE, NEGATIVE = 0.5, 0.4  # IoUs with a label.
 # KITTI asks this IoU of a detection of each of `OBJECTS`.
@@ -30,7 +30,8 @@ DETECTED = (0.7, 0.5, 0.5)
 class Trees(NamedTuple):
     number: int
     depth: int
-    leaf: int
+    leaf: int  # Least samples.
+    share: float  # Of the samples, for each tree.
 
 
 @dataclass(frozen=True)
@@ -47,28 +48,37 @@ class Recipe:
     objectness: Trees
     detector: Trees
     forest_share: float
+    hedges: tuple[tuple[float, float, float], ...]
     ridge: float
     negatives: int
     with_labels: bool
-    varied: bool
-
-    @property
-    def cameras(self) -> tuple:
-        return VARIED if self.varied else PLAIN
+    cameras: Cameras
 
 
 RECIPES = {
-    "network": Recipe(tuple(CUES), Trees(32, 12, 8), Trees(24, 12, 5), 0.4, 3, 80, False, True),
-    # The paper's cues and forest sizes.
+    # Chosen by recall on `val`.
+    "network": Recipe(
+        cues=tuple(CUES),
+        objectness=Trees(32, 12, 8, 0.3),
+        detector=Trees(24, 12, 5, 0.3),
+        forest_share=0.25,
+        hedges=((1.4, 1.1, 0.3), (0.75, 0.95, 0.2)),
+        ridge=3,
+        negatives=60,
+        with_labels=False,
+        cameras=VARIED,
+    ),
+    # The paper's cues, forest sizes and positives.
     "edgeboxes": Recipe(
-        ("cnn", "geometry", "semantic"),
-        Trees(15, 20, 2),
-        Trees(20, 25, 3),
-        1,
-        0.1,
-        300,
-        True,
-        False,
+        cues=("cnn", "geometry", "semantic"),
+        objectness=Trees(15, 20, 2, 1.0),
+        detector=Trees(20, 25, 3, 1.0),
+        forest_share=1,
+        hedges=(),
+        ridge=0.1,
+        negatives=200,
+        with_labels=True,
+        cameras=PLAIN,
     ),
 }
 
@@ -81,6 +91,7 @@ class Samples(NamedTuple):
     truth: np.ndarray
     classes: np.ndarray
     overlap: np.ndarray
+    drives: np.ndarray
 
 
 def collect_samples(views: Iterable[View], kind: str, seed: int) -> Samples:
@@ -101,7 +112,8 @@ def collect_samples(views: Iterable[View], kind: str, seed: int) -> Samples:
         easy = rng.permutation(negatives[half:])[:half]
         rows = np.concatenate([np.flatnonzero(overlap >= POSITIVE), negatives[:half], easy])
         features = describe(view.evidence, xyxy[rows])
-        parts.append((xyxy[rows], features, truth[best[rows]], classes[best[rows]], overlap[rows]))
+        best, drives = best[rows], np.full(len(rows), view.frame.drive)
+        parts.append((xyxy[rows], features, truth[best], classes[best], overlap[rows], drives))
     return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -117,6 +129,7 @@ def fit_forest(
         trees.number,
         max_depth=trees.depth,
         min_samples_leaf=trees.leaf,
+        max_samples=trees.share,
         random_state=seed,
         n_jobs=-1,
     )
@@ -153,4 +166,18 @@ def fit_ranking(samples: Samples, recipe: Recipe, seed: int) -> Ranking:
         tuple(fit_forest(features, rows, cues, recipe.detector, seed) for rows in detected),
         regressors,
         recipe.forest_share,
+        np.reshape(recipe.hedges, (-1, 3)),
     )
+
+
+def unseeing_forests(
+    samples: Samples, folds: Sequence[Collection[str]], seed: int
+) -> dict[str, Forest]:
+    """For each drive, an objectness forest that was fitted without that drive's fold."""
+    recipe, forests = RECIPES["network"], {}
+    for fold in folds:
+        rows = ~np.isin(samples.drives, list(fold)) | (len(folds) == 1)
+        positive = samples.overlap[rows] >= POSITIVE
+        forest = fit_forest(samples.features[rows], positive, recipe.cues, recipe.objectness, seed)
+        forests |= dict.fromkeys(fold, forest)
+    return forests

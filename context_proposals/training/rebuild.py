@@ -17,6 +17,7 @@ from context_proposals.config import Settings
 from context_proposals.context.confidence import context_file
 from context_proposals.context.sampling import MAP_OF_LABEL
 from context_proposals.errors import InputError
+from context_proposals.fusion.familiarity import gist
 from context_proposals.fusion.weighing import FUSION_FILE
 from context_proposals.model_folder import (
     ModelFolder,
@@ -25,17 +26,24 @@ from context_proposals.model_folder import (
     unpacked,
     write_model,
 )
-from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.ranking import ranking_file
 from context_proposals.semantics import Semantics
 from context_proposals.semantics.network import HALF_FILE, INT8_FILE
 from context_proposals.training.card import model_card
 from context_proposals.training.context import fit_context, survey
-from context_proposals.training.corpus import Corpus
+from context_proposals.training.corpus import BoxedFrame, Corpus, PaintedFrame
 from context_proposals.training.fusion import collect_trials, fit_familiarity, fit_weighing
 from context_proposals.training.plan import Plan
-from context_proposals.training.proposals import RECIPES, collect_samples, fit_ranking
-from context_proposals.training.views import views
+from context_proposals.training.proposals import (
+    RECIPES,
+    collect_samples,
+    fit_ranking,
+    unseeing_forests,
+)
+from context_proposals.training.views import thinned, views
+
+# Of each kind, from the network's own training frames: the held-out drives alone are too alike.
+GIST_FRAMES = 320
 
 
 @dataclass(frozen=True)
@@ -81,12 +89,24 @@ def train_ranking(corpus: Corpus, parts: Parts, kind: str, seed: int) -> None:
 
 
 def train_fusion(corpus: Corpus, parts: Parts, seed: int) -> None:
-    if FUSION_FILE not in parts:
-        forest = Forest.from_arrays(unpacked(parts.files()[ranking_file("network")]), "objectness")
-        with parts.loaded() as settings:
-            trials, gists = collect_trials(views(corpus.held_out, settings, "fusion"), forest, seed)
-        arrays = fit_weighing(trials)._asdict() | fit_familiarity(gists)._asdict()
-        parts.add(FUSION_FILE, packed(arrays))
+    """The fusion would over-trust a forest on its own frames, so it meets forests from others."""
+    if FUSION_FILE in parts:
+        return
+    folds = corpus.held_out_folds()
+    with parts.loaded() as settings:
+        samples = collect_samples(
+            views(corpus.held_out, settings, "fusion's forests"), "network", seed
+        )
+        forests = unseeing_forests(samples, folds, seed)
+        trials, gists = collect_trials(views(corpus.held_out, settings, "fusion"), forests, seed)
+        semantics = Semantics(settings)
+        seen: list[BoxedFrame | PaintedFrame] = [
+            *thinned(corpus.boxed, GIST_FRAMES),
+            *thinned(corpus.painted, GIST_FRAMES),
+        ]
+        more = [gist(semantics.infer(frame.example().image)) for frame in seen]
+    familiarity = fit_familiarity(np.vstack([gists, *more]))
+    parts.add(FUSION_FILE, packed(fit_weighing(trials, folds)._asdict() | familiarity._asdict()))
 
 
 def add_context(corpus: Corpus, parts: Parts, names: list[str], seed: int) -> None:

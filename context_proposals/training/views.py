@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from tqdm import tqdm
 
@@ -19,6 +20,7 @@ from context_proposals.semantics import Semantics
 from context_proposals.training.corpus import BoxedFrame
 
 # Each with whether it keeps the right image: one model serves frames with and without depth.
+Cameras = Sequence[tuple[Perturbation, bool]]
 PLAIN = ((UNCHANGED, True),)
 VARIED = (
     *PLAIN,
@@ -28,6 +30,8 @@ VARIED = (
 )
 # More frames than this add little to models this small, and would not fit in memory.
 MOST_FRAMES = 600
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -40,15 +44,15 @@ class View:
     detections: dict[str, Boxes]
 
 
-def thinned(frames: Sequence[BoxedFrame], most: int = MOST_FRAMES) -> Sequence[BoxedFrame]:
-    return frames[:: -(-len(frames) // most)]
+def thinned(frames: Sequence[Item], most: int = MOST_FRAMES) -> Sequence[Item]:
+    return frames[:: max(-(-len(frames) // most), 1)]
 
 
 def views(
     frames: Sequence[BoxedFrame],
     settings: Settings,
     task: str,
-    cameras: Sequence[tuple[Perturbation, bool]] = VARIED,
+    cameras: Cameras = VARIED,
 ) -> Iterator[View]:
     matcher, semantics, context = StereoMatcher(settings), Semantics(settings), Context(settings)
     for source in tqdm(thinned(frames), task, disable=None):

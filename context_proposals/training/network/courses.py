@@ -48,7 +48,9 @@ def _pixels(batch: dict[str, Tensor]) -> Tensor:
 
 
 def _degraded(batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-    images, unseen = blind(relight(_pixels(batch)))
+    images = _pixels(batch)
+    images[::2] = relight(images[::2])
+    images, unseen = blind(images)
     return normalised(images), unseen | batch["outside"]
 
 

@@ -25,10 +25,10 @@ def random_view(example: Example, rng: np.random.Generator) -> np.ndarray:
     """A (2, 3) map from the frame to a crop, in coordinates whose integers are pixel edges."""
     size = np.array(example.image.shape[1::-1])
     # Frames narrower than a crop come from wide lenses, and the network sees them enlarged.
-    least, most = (1.0, 2.2) if size[0] < CROP[0] else (0.62, 2.0)
-    usual = rng.random() < 0.3
-    zoom = rng.uniform(1.0, 1.3) if usual else np.exp(rng.uniform(np.log(least), np.log(most)))
-    scale = zoom * min(1, 400 / size[1]) * np.exp(rng.normal(0, 0.05, 2))
+    least, most = (1.1, 1.8) if size[0] < CROP[0] else (0.68, 1.8)
+    usual = rng.random() < 0.6
+    zoom = rng.uniform(0.95, 1.3) if usual else np.exp(rng.uniform(np.log(least), np.log(most)))
+    scale = zoom * min(1, 400 / size[1]) * np.exp(rng.normal(0, 0.03, 2))
     half = np.array(CROP) / 2 / scale
     centre = rng.uniform(0, size)
     if len(example.xyxy) and rng.random() < 0.65:

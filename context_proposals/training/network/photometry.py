@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from context_proposals.semantics.layout import PIXEL_CENTRE, PIXEL_SPREAD, STRIDE
 
-BLIND_SHARE = 0.07
+BLIND_SHARE = 0.04
 
 
 def normalised(images: Tensor) -> Tensor:
