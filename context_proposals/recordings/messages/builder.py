@@ -198,9 +198,12 @@ class Builder:
 
 
 def _packed(image: np.ndarray) -> np.ndarray:
-    """(H, W) float32 whose bytes are blue, green, red and alpha: PCL's `rgb`."""
+    """(H, W) float32 whose bytes are blue, green, red and zero: the `rgb` field."""
     code = cv2.COLOR_GRAY2BGRA if image.ndim == 2 else cv2.COLOR_BGR2BGRA
-    return cv2.cvtColor(image, code).view(np.float32)[..., 0]
+    packed = cv2.cvtColor(image, code).view(np.uint32)[..., 0]
+    # With an alpha of 255, bright colours read as NaN, and readers that skip NaN lose the point.
+    packed &= 0x00FFFFFF
+    return packed.view(np.float32)
 
 
 def _located(boxes: Boxes, centres: np.ndarray, sizes: np.ndarray) -> tuple[Boxes, Any, Any]:

@@ -41,6 +41,11 @@ def test_a_cloud_read_by_its_own_fields(stride):
     assert cloud.row_step * cloud.height == len(cloud.data)
 
 
+def test_no_colour_of_a_cloud_reads_as_nan():
+    white = np.full(made.SIZE, 255, np.uint8)
+    assert np.isfinite(BUILDER.cloud(HEADER, POINTS, white).data.view("<f4")).all()
+
+
 def test_only_located_boxes_are_shown_after_the_old_ones_are_deleted():
     clear, cube, caption = BUILDER.markers(HEADER, BOXES, CENTRES, SIZES).markers
     assert (clear.action, cube.type, caption.type) == (
