@@ -13,6 +13,7 @@ from context_proposals.camera import StereoCamera
 from context_proposals.config import Settings
 from context_proposals.context import Context, full_size
 from context_proposals.depth import Depth, StereoMatcher
+from context_proposals.errors import InputError
 from context_proposals.evidence import Evidence
 from context_proposals.fusion import Fusion
 from context_proposals.images import check_pair, checked_image
@@ -87,6 +88,9 @@ class Pipeline:
     ) -> Evidence:
         """Run the stages that look at pixels. The arguments are those of `process`."""
         left = checked_image(left, "left")
+        _check_type(
+            "camera", camera, StereoCamera, "StereoCamera.from_projections(left_p, right_p)"
+        )
         depth = uploaded = None
         if disparity is not None:
             depth = Depth(disparity, camera)
@@ -111,6 +115,7 @@ class Pipeline:
             detections: any detector's boxes in the left image, with scores in [0, 1].
             disparity: a camera driver's own, which replaces our matcher's.
         """
+        _check_type("detections", detections, Boxes, "Boxes(xyxy, scores, names)")
         detections = Boxes.empty() if detections is None else detections
         evidence = self.observe(left, right, camera, disparity)
         proposals, objects = self.proposer.propose(evidence)
@@ -135,3 +140,8 @@ class Pipeline:
         camera = StereoCamera(200, 200, 128, 0, 0.4)
         result = self.process(left, right, camera, Boxes([[100, 20, 120, 70]], [0.5], ["person"]))
         _ = result.labels
+
+
+def _check_type(name: str, value: object, kind: type, remedy: str) -> None:
+    if not (value is None or isinstance(value, kind)):
+        raise InputError(f"The argument {name} is {type(value).__name__}: pass {remedy}, or None.")

@@ -99,6 +99,12 @@ def test_images_of_different_sizes_are_named(pipeline, frame):
         pipeline.process(frame.left, frame.right[:300])
 
 
+@pytest.mark.parametrize(("name", "value"), [("camera", np.eye(3, 4)), ("detections", [[1] * 4])])
+def test_plain_arrays_in_place_of_our_types_are_named(pipeline, frame, name, value):
+    with pytest.raises(InputError, match=f"argument {name} is"):
+        pipeline.process(frame.left, frame.right, **{name: value})
+
+
 CORNER = st.floats(-50, 1300) | st.floats()
 DETECTION = st.tuples(
     st.tuples(CORNER, CORNER, CORNER, CORNER),
