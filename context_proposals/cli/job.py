@@ -16,7 +16,7 @@ from context_proposals.cli.overlap import read_ahead, write_behind
 from context_proposals.config import Settings
 from context_proposals.detectors import DetectorSettings, load_detector
 from context_proposals.recordings import Frame, Topics, open_recording
-from context_proposals.recordings.messages.cameras import is_centred
+from context_proposals.recordings.messages.cameras import size_suspicion
 from context_proposals.recordings.messages.detections import Reach, complaints
 
 if TYPE_CHECKING:
@@ -115,8 +115,5 @@ def _faults(frame: Frame, result: Result, reach: Reach) -> Iterator[str]:
         yield reach.suspicion(frame.detections, size[1])
     if frame.detections and result.standing_aside:
         yield f"The learned cues stand aside on this frame and any like it: {result.standing_aside}"
-    if frame.camera and not is_centred(frame.camera.cx, frame.camera.cy, size):
-        yield (
-            "The principal point is far from the image's centre: unless the images are cropped, "
-            "the calibration is for another size, and distances are wrong."
-        )
+    if frame.camera:
+        yield size_suspicion(frame.camera, size)

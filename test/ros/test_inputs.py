@@ -139,6 +139,14 @@ def test_without_a_calibration_all_but_metric_depth_works_and_a_file_supplies_it
     assert depth_error(rig, without=without) < 0.04
 
 
+def test_a_calibration_file_for_another_image_size_is_named(rig):
+    rows = [f"P{n}: 700 0 950 {tx} 0 700 250 0 0 0 1 0\n" for n, tx in ((2, 0), (3, -350))]
+    (rig.folder / "calib.txt").write_text("".join(rows))
+    rig.start("depth_node", calibration=rig.folder / "calib.txt", **UNHURRIED)
+    status = rig.until_said("for another size", "depth_node", lambda: rig.feed([DETECTIONS]))
+    assert status.level == status.WARN
+
+
 def test_one_camera_alone_works(pipeline):
     for name in ("proposals", "semantics/labels", "context/car", "overlay"):
         pipeline.until_heard(name, without=[RIGHT, RIGHT_INFO])

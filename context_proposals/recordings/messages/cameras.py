@@ -63,7 +63,7 @@ def to_projection(info: Any, size: tuple[int, int] | None = None) -> np.ndarray:
         _warn_once(f"{sizes}. Scaling the calibration to match.")
         return np.diag([size[1] / width, size[0] / height, 1]) @ projection
     # KITTI's converters state the raw size, another day's, or width for height, with a right P.
-    if not is_centred(projection[0, 2], projection[1, 2], size):
+    if not _is_centred(projection[0, 2], projection[1, 2], size):
         raise InputError(
             f"{sizes}: publish the CameraInfo of this image, or give a calibration file."
         )
@@ -71,7 +71,17 @@ def to_projection(info: Any, size: tuple[int, int] | None = None) -> np.ndarray:
     return projection
 
 
-def is_centred(cx: float, cy: float, size: tuple[int, int]) -> bool:
+def size_suspicion(camera: StereoCamera, size: tuple[int, int]) -> str:
+    """A warning if the calibration seems not to be for images of (height, width), or ""."""
+    if _is_centred(camera.cx, camera.cy, size):
+        return ""
+    return (
+        "The principal point is far from the image's centre: unless the images are cropped, "
+        "the calibration is for another size, and distances are wrong."
+    )
+
+
+def _is_centred(cx: float, cy: float, size: tuple[int, int]) -> bool:
     """Whether the principal point is in the middle third, as in any uncropped image."""
     return bool(1 / 3 < cx / size[1] < 2 / 3 and 1 / 3 < cy / size[0] < 2 / 3)
 

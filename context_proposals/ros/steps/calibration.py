@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from context_proposals.camera import StereoCamera
-from context_proposals.recordings.messages.cameras import to_camera
+from context_proposals.recordings.messages.cameras import size_suspicion, to_camera
 from context_proposals.ros.flow import FlowNode
 from context_proposals.ros.inlet import Inlet
 from context_proposals.ros.topics import LEFT_INFO, RIGHT_INFO
@@ -20,6 +20,7 @@ class Calibration:
     """CameraInfo is not matched by stamp: it may come once, or with stamps of its own."""
 
     def __init__(self, node: FlowNode) -> None:
+        self._health = node.health
         self._from_file = None
         self._infos: dict[str, Any] = {}
         self._arrived = threading.Condition()
@@ -41,6 +42,8 @@ class Calibration:
     def camera(self, size: tuple[int, int], is_pair: bool) -> StereoCamera | None:
         """For images of this (height, width). A driver's depth needs only the left CameraInfo."""
         if self._from_file:
+            if text := size_suspicion(self._from_file, size):
+                self._health.note("calibration file", text)
             return self._from_file
         names = {LEFT_INFO, RIGHT_INFO} if is_pair else {LEFT_INFO}
         with self._arrived:
