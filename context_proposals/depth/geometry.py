@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from context_proposals.camera import StereoCamera
 from context_proposals.depth import cpu
@@ -41,23 +40,6 @@ class Depth:
             )
         check_size(disparity.shape[0], disparity.shape[1], "disparity")
         object.__setattr__(self, "disparity", np.ascontiguousarray(disparity, np.float32))
-
-    @classmethod
-    def from_depth_image(cls, image: ArrayLike, camera: StereoCamera) -> Depth:
-        """From a driver's (H, W) depth, registered to the left image.
-
-        As in REP 118, floats are metres and uint16 is millimetres; 0, NaN and ±Inf are unknown.
-        """
-        image = np.asarray(image)
-        is_millimetres = image.dtype.type is np.uint16  # In either byte order.
-        if image.ndim != 2 or not (is_millimetres or image.dtype.kind == "f"):
-            raise InputError(
-                f"The depth image is {image.dtype} of shape {image.shape}: pass (H, W) float "
-                "metres or uint16 millimetres."
-            )
-        check_size(image.shape[0], image.shape[1], "depth")
-        metres = image / np.float32(1000) if is_millimetres else image
-        return cls(camera.disparity(metres), camera)
 
     @cached_property
     def points(self) -> np.ndarray | None:

@@ -8,14 +8,10 @@ from context_proposals.errors import InputError
 CAMERA = StereoCamera(400, 400, 10, 8, 0.05, disparity_offset=2)
 
 
-@pytest.mark.parametrize(
-    ("dtype", "value", "unknown"),
-    [("<f4", 2.5, [0, np.nan, np.inf, -np.inf, -1]), ("<u2", 2500, [0]), (">u2", 2500, [0])],
-)
-def test_a_drivers_depth_image_gives_its_own_depths_back(dtype, value, unknown):
-    image = np.full((16, 20), value, dtype)
-    image[0, : len(unknown)] = unknown
-    points = Depth.from_depth_image(image, CAMERA).points
+def test_a_drivers_depth_image_gives_its_own_depths_back():
+    metres, unknown = np.full((16, 20), 2.5, np.float32), [0, np.nan, np.inf, -np.inf, -1]
+    metres[0, : len(unknown)] = unknown
+    points = Depth(CAMERA.disparity(metres), CAMERA).points
     assert np.isnan(points[0, : len(unknown)]).all()
     np.testing.assert_allclose(points[1:, :, 2], 2.5, rtol=1e-5)
 
@@ -29,7 +25,5 @@ def test_without_a_camera_there_is_only_disparity():
     "image", [np.ones((16, 16), np.uint8), np.ones((16, 16, 3)), np.ones((16, 9000)), None]
 )
 def test_other_arrays_are_refused(image):
-    with pytest.raises(InputError, match="depth image"):
-        Depth.from_depth_image(image, CAMERA)
     with pytest.raises(InputError, match="disparity"):
         Depth(image, CAMERA)
