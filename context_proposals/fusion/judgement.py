@@ -96,7 +96,7 @@ class Fusion:
                 margins[rows[faults > 0]] = RULED_OUT
                 reasons[rows[faults > 0]] = plausibility.REASONS[faults[faults > 0]]
         kept, rejected = replace(detections, scores=scores), replace(detections, reasons=reasons)
-        return Verdict(kept[margins >= 0], rejected[margins < 0], objection, margins)
+        return Verdict(kept[~(margins < 0)], rejected[margins < 0], objection, margins)
 
     def missed(self, objects: Boxes, detections: Boxes) -> Boxes:
         """The confident objects that no confident detection accounts for."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,11 +10,13 @@ import numpy as np
 from sklearn.svm import LinearSVC
 from tqdm import tqdm
 
+from context_proposals.classes import OBJECTS
 from context_proposals.context.confidence import svm_scores
 from context_proposals.context.sampling import (
     WIDTH,
     cells_of,
     context_vectors,
+    offsets,
     probability_maps,
 )
 from context_proposals.errors import InputError
@@ -27,6 +30,7 @@ NEGATIVES = 5000  # As in the paper.
 LEAST_POSITIVES = 20
 MOST_FRAMES = 1500
 SVM_COST = 0.02
+_log = logging.getLogger(__name__)
 
 
 class Surroundings(NamedTuple):
@@ -67,10 +71,6 @@ def context_samples(
         free = ~((places >= xyxy[:, :2]) & (places <= xyxy[:, 2:])).all(axis=2).any(axis=1)
         negatives.append(context_vectors(maps, cells[free, 1], cells[free, 0]))
     vectors, count = np.concatenate(positives + negatives), sum(map(len, positives))
-    if count < LEAST_POSITIVES:
-        raise InputError(
-            f"Only {count} boxes are labelled {name}: label {LEAST_POSITIVES} or more."
-        )
     return vectors.reshape(len(vectors), -1), np.arange(len(vectors)) < count
 
 
@@ -81,10 +81,21 @@ def fit_svm(vectors: np.ndarray, positive: np.ndarray) -> LinearSVC:
 def fit_context(
     surveyed: Sequence[Surroundings], kind: str, names: Sequence[str], seed: int
 ) -> dict[str, np.ndarray]:
-    """The arrays of a `Context` for these classes."""
-    svms = [fit_svm(*context_samples(surveyed, kind, name, seed)) for name in names]
-    shape = (len(names), len(surveyed[0].maps[kind]), -1)
-    weights = np.array([svm.coef_ for svm in svms], np.float32).reshape(shape)
+    """The arrays of a `Context` for these classes. One that has too few boxes gets a flat map."""
+    weights = np.zeros((len(names), len(surveyed[0].maps[kind]), len(offsets(1))), np.float32)
+    for own, name in zip(weights, names, strict=True):
+        vectors, positive = context_samples(surveyed, kind, name, seed)
+        if positive.sum() >= LEAST_POSITIVES:
+            own[:] = fit_svm(vectors, positive).coef_.reshape(own.shape)
+        elif name in OBJECTS:
+            _log.warning(
+                "Only %d boxes are labelled %s: its %s map is flat.", positive.sum(), name, kind
+            )
+        else:
+            raise InputError(
+                f"Only {positive.sum()} boxes are labelled {name!r:.60}: check the name, or label "
+                f"{LEAST_POSITIVES} or more."
+            )
     scores = np.hstack(
         [svm_scores(s.maps[kind], weights).reshape(len(names), -1) for s in surveyed]
     )
@@ -92,5 +103,5 @@ def fit_context(
         "names": np.array(names),
         "weights": weights,
         "mean": scores.mean(axis=1),
-        "deviation": scores.std(axis=1),
+        "deviation": np.maximum(scores.std(axis=1), 1e-6),
     }

@@ -41,7 +41,7 @@ CLOSE_FIT = np.array([0.7, 0.5])
 PRESENCE_PENALTY, QUALITY_PENALTY = 0.03, 0.003
 PROTECTION = np.array([1.0, 0.6])
 # The shares of true boxes that a threshold may lose in cross-validation, before it is lowered by
-# SAFETY log-odds. The labels include objects that are all but hidden, which no camera detector finds.
+# SAFETY log-odds. The labels include all but hidden objects, which no camera detector finds.
 DETECTOR_LOSS, LABEL_LOSS, SAFETY = 0.01, (0.02, 0.04), 0.25
 FAMILIAR_SHARE, FAMILIAR_MARGIN = 0.99, 1.5
 
@@ -145,7 +145,7 @@ def _monotone_logistic(values: np.ndarray, positive: np.ndarray, penalty: float)
 
 
 def fit_weights(trials: Trials) -> Weighing:
-    """All but the thresholds, which are left where the cues are even. No detector's score is used."""
+    """All but the thresholds, which are left where the cues are even."""
     presence, quality = [], []
     for group, name in enumerate(GROUPS):
         own = trials.where((trials.groups == group) & (trials.height >= MIN_HEIGHT))

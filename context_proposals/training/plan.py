@@ -11,12 +11,9 @@ from context_proposals.config import setting, validate
 class Plan:
     start: str = setting("imagenet", "imagenet, shipped, or a model folder to go on from.")
     steps: int = setting(
-        14_000, "Steps of the network's training; 0 keeps the start's.", limits=(0, 10_000_000)
+        8_800, "Steps of the network's training; 0 keeps the start's.", limits=(0, 10_000_000)
     )
-    teacher_steps: int = setting(
-        4_000, "Steps of the teacher's training; 0 does without one.", limits=(0, 10_000_000)
-    )
-    batch: int = setting(32, "Crops a step.", limits=(2, 1024))
+    batch: int = setting(8, "Crops a step.", limits=(2, 1024))
     seed: int = setting(0, "Seeds every random choice.", limits=(0, 2**31 - 3))
     paper: bool = setting(True, "Also fit the forests that paper.yaml needs.")
     context: str = setting(

@@ -5,8 +5,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import torch
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,30 +17,16 @@ from context_proposals.semantics.layout import (
     STRIDE,
 )
 
-IMAGENET = "timm/resnet18.a1_in1k"
+IMAGENET_STATISTICS = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 # Objects are rare, so their logits start low (Lin et al., focal loss).
 RARE = -4.5
 
 
 class Outputs(NamedTuple):
-    """Label logits and the dense head at `STRIDE`, and deep features at stride 16."""
+    """Label logits and the dense head at `STRIDE`."""
 
     labels: Tensor
     dense: Tensor
-    deep: Tensor
-
-
-def pretrained(name: str, prefix: str = "") -> dict[str, Tensor]:
-    """The tensors below `prefix` of a model on huggingface.co."""
-    tensors = load_file(hf_hub_download(name, "model.safetensors"))
-    return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
-
-
-def imagenet_input(images: Tensor) -> Tensor:
-    """Our normalised BGR images as the RGB ones that pretrained networks expect."""
-    rgb = (images.flip(1) * PIXEL_SPREAD + PIXEL_CENTRE) / 255
-    mean, deviation = rgb.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
-    return (rgb - mean[:, None, None]) / deviation[:, None, None]
 
 
 def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -58,58 +42,36 @@ def doubled(grid: Tensor) -> Tensor:
 
 
 class Residual(nn.Module):
-    """A ResNet block, with the tensor names of the published checkpoints."""
+    """A block of ResNet-18, with the tensor names of the published checkpoints."""
 
-    def __init__(self, inputs: int, outputs: int, stride: int, bottleneck: bool) -> None:
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        inner = outputs // 4
-        shapes = (
-            [(inputs, inner, 1, 1), (inner, inner, 3, stride), (inner, outputs, 1, 1)]
-            if bottleneck
-            else [(inputs, outputs, 3, stride), (outputs, outputs, 3, 1)]
-        )
-        self.depth = len(shapes)
-        for number, shape in enumerate(shapes, 1):
-            convolution, norm, _ = conv(*shape)
-            self.add_module(f"conv{number}", convolution)
-            self.add_module(f"bn{number}", norm)
-        reshapes = stride > 1 or inputs != outputs
-        self.downsample = conv(inputs, outputs, 1, stride)[:2] if reshapes else nn.Identity()
+        self.conv1, self.bn1, _ = conv(inputs, outputs, 3, stride)
+        self.conv2, self.bn2, _ = conv(outputs, outputs)
+        self.downsample = conv(inputs, outputs, 1, stride)[:2] if stride > 1 else nn.Identity()
 
     def forward(self, inputs: Tensor) -> Tensor:
-        grid = inputs
-        for number in range(1, self.depth + 1):
-            grid = getattr(self, f"bn{number}")(getattr(self, f"conv{number}")(grid))
-            if number < self.depth:
-                grid = grid.relu()
+        grid = self.bn2(self.conv2(self.bn1(self.conv1(inputs)).relu()))
         return (grid + self.downsample(inputs)).relu()
 
 
-def stage(
-    inputs: int, outputs: int, stride: int, blocks: int = 2, bottleneck: bool = False
-) -> nn.Sequential:
-    rest = (Residual(outputs, outputs, 1, bottleneck) for _ in range(blocks - 1))
-    return nn.Sequential(Residual(inputs, outputs, stride, bottleneck), *rest)
+def stage(inputs: int, outputs: int, stride: int) -> nn.Sequential:
+    return nn.Sequential(Residual(inputs, outputs, stride), Residual(outputs, outputs, 1))
 
 
 class ResNetFront(nn.Module):
-    """A ResNet up to the end of its first stage, at stride 4."""
+    """The part of ResNet-18 that our stem replaces, on our normalised BGR images."""
 
-    def __init__(self, layer1: nn.Module) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.conv1, self.bn1, _ = conv(3, 64, 7, 2)
-        self.layer1 = layer1
+        self.layer1 = stage(64, 64, 1)
 
     def forward(self, images: Tensor) -> Tensor:
-        grid = self.bn1(self.conv1(imagenet_input(images))).relu()
+        rgb = (images.flip(1) * PIXEL_SPREAD + PIXEL_CENTRE) / 255
+        mean, deviation = rgb.new_tensor(IMAGENET_STATISTICS)[..., None, None]
+        grid = self.bn1(self.conv1((rgb - mean) / deviation)).relu()
         return self.layer1(functional.max_pool2d(grid, 3, 2, 1))
-
-
-def load_leading(module: nn.Module, tensors: dict[str, Tensor]) -> None:
-    """Fill each tensor of the module from its namesake, whose first channels serve if wider."""
-    for name, own in module.state_dict().items():
-        if name in tensors:
-            own.copy_(tensors[name][tuple(slice(side) for side in own.shape)])
 
 
 class Network(nn.Module):
@@ -148,19 +110,17 @@ class Network(nn.Module):
         count, _, height, width = images.shape
         return images.permute(0, 2, 3, 1).reshape(count, height, width // STRIDE, -1).movedim(3, 1)
 
-    def heads(self, packed: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
-        """Labels, scores, boxes and features at stride 8, and deep features at stride 16."""
+    def heads(self, packed: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Labels, scores, boxes and features at stride 8."""
         at8 = self.layer2(self.stem(packed))
         at16 = self.layer3(at8)
         deep = self.merge16(self.lateral16(at16) + doubled(self.lateral32(self.layer4(at16))))
         merged = self.merge8(self.lateral8(at8) + doubled(deep))
         features = self.box_tower(merged)
         labels = self.labels(self.label_tower(merged))
-        return labels, self.scores(features), self.boxes(features), features, deep
+        return labels, self.scores(features), self.boxes(features), features
 
     def forward(self, images: Tensor) -> Outputs:
-        labels, scores, boxes, _, deep = self.heads(self.packed(images))
+        labels, scores, boxes, _ = self.heads(self.packed(images))
         dense = torch.cat([scores, boxes], 1)
-        return Outputs(
-            functional.pixel_shuffle(labels, 2), functional.pixel_shuffle(dense, 2), deep
-        )
+        return Outputs(functional.pixel_shuffle(labels, 2), functional.pixel_shuffle(dense, 2))

@@ -30,7 +30,7 @@ class _Floats(nn.Module):
         self.network = network
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        return self.network.heads(image)[: len(OUTPUTS)]
+        return self.network.heads(image)
 
 
 class _Bytes(_Floats):

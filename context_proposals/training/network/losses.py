@@ -1,4 +1,4 @@
-"""How far a network's outputs are from the labels, and from a teacher's."""
+"""How far a network's outputs are from the labels."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from context_proposals.classes import LABELS
 from context_proposals.recordings.segmentation import IGNORED
 from context_proposals.semantics.layout import BLIND, BOX, OFFSET_UNIT, SIZE_UNIT, STRIDE
 from context_proposals.training.network.architecture import Outputs
-from context_proposals.training.network.targets import CELLS_AN_OBJECT, CORE_CELLS_A_PIXEL
 
 # Thin and rare labels count for more, as they do in the mean IoU.
 EMPHASIS = {"road_marking": 2, "fence": 1.6, "pole": 2.5, "pedestrian": 3, "sign": 3, "cyclist": 3}
@@ -59,8 +58,8 @@ def _label_loss(logits: Tensor, labels: Tensor, markings: Tensor, seen: Tensor) 
     return -(right * weight).sum() / weight.sum().clamp(min=0.1 * weight.numel())
 
 
-def supervised(ours: Outputs, batch: dict[str, Tensor], unseen: Tensor) -> dict[str, Tensor]:
-    """The losses against the labels. `unseen` (N, h, w) marks the cells that show nothing."""
+def losses(ours: Outputs, batch: dict[str, Tensor], unseen: Tensor) -> dict[str, Tensor]:
+    """`unseen` (N, h, w) marks the cells that show nothing."""
     dense, seen = ours.dense.float(), ~unseen
     box, overlap = _box_loss(decoded(dense), batch["box"], batch["box_weight"] * seen)
     classes = torch.arange(BLIND, device=dense.device)[:, None, None]
@@ -71,27 +70,4 @@ def supervised(ours: Outputs, batch: dict[str, Tensor], unseen: Tensor) -> dict[
         "scores": 1.5 * _score_loss(dense[:, :BLIND], wanted, batch["score_weight"] * seen),
         "boxes": 2 * box,
         "blind": 0.5 * blind,
-    }
-
-
-def distilled(ours: Outputs, theirs: Outputs, unseen: Tensor) -> dict[str, Tensor]:
-    """The losses against a teacher. Both have deep features of the same width."""
-    dense, taught, seen = ours.dense.float(), theirs.dense.float(), ~unseen
-    wanted, boxes = taught[:, :BLIND].sigmoid(), decoded(taught)
-    best = wanted.amax(1)
-    cells = CORE_CELLS_A_PIXEL * _area(boxes[:, 2:] - boxes[:, :2])
-    weight = torch.where(best > 0.15, (CELLS_AN_OBJECT / cells).clamp(max=2), 1) * seen
-    box, _ = _box_loss(decoded(dense), boxes, weight * best * (best > 0.15))
-    # The background's small scores would otherwise swamp the count of objects.
-    scores = _score_loss(dense[:, :BLIND], wanted * (wanted > 0.04), weight)
-
-    logs = theirs.labels.float().log_softmax(1)
-    divergence = (logs.exp() * (logs - ours.labels.float().log_softmax(1))).sum(1)
-    emphasis = (logs.exp() * logs.new_tensor(LABEL_WEIGHTS)[:, None, None]).sum(1) * seen
-    unlike = 1 - functional.cosine_similarity(ours.deep.float(), theirs.deep.float())
-    return {
-        "taught labels": 2 * (divergence * emphasis).mean(),
-        "taught scores": 3 * scores,
-        "taught boxes": 1.5 * box,
-        "taught features": 2 * (unlike * seen[:, ::4, ::4]).mean(),
     }

@@ -22,8 +22,10 @@ from context_proposals.training.network.photometry import normalised
 from context_proposals.training.network.restore import restore
 from context_proposals.training.plan import Plan
 
-STEM_STEPS = 500
-CALIBRATION_IMAGES = 48
+STEM_STEPS, STEM_RATES = 200, {"": 5e-3}
+# For ImageNet's layers and for ours, in batches of this size.
+RATES, RATED_BATCH = {"layer": 5e-4, "": 1e-3}, 8
+CALIBRATION_IMAGES = 32
 # A trained network needs only a nudge.
 FINE_TUNING = 0.1
 
@@ -45,24 +47,15 @@ def trained_network(
     corpus: Corpus, plan: Plan, start: bytes | None, work: Path
 ) -> dict[str, bytes]:
     """`start` is a half-precision network to go on from, in place of ImageNet's weights."""
-    seed, small_batch = plan.seed, max(plan.batch // 2, 2)
-    teacher = None
-    if plan.teacher_steps:
-        course = Course("teacher", plan.teacher_steps, small_batch, courses.TEACHER_RATES)
-        teacher = courses.train_teacher(corpus, course, work, seed)
-    # The rates are for batches of 32.
-    share = (plan.batch / 32) ** 0.5
+    crops = Crops(corpus, collect_sprites(corpus, plan.seed), plan.seed)
+    share = (plan.batch / RATED_BATCH) ** 0.5
     if start:
-        sample = Crops(corpus, [], seed)
-        images = torch.from_numpy(np.stack([sample[i]["image"] for i in range(plan.batch)]))
+        images = torch.from_numpy(np.stack([crops[i]["image"] for i in range(plan.batch)]))
         network = restore(start, normalised(images.movedim(3, 1).float()))
         share *= FINE_TUNING
     else:
-        course = Course("stem", min(STEM_STEPS, plan.steps), small_batch, {"": 5e-3})
-        network = courses.imagenet_network(corpus, course, work, seed)
-    rates = {name: share * rate for name, rate in courses.NETWORK_RATES.items()}
-    crops = Crops(corpus, collect_sprites(corpus, seed), seed + 2)
-    courses.train_network(
-        network, teacher, crops, Course("network", plan.steps, plan.batch, rates), work
-    )
-    return exported(network, corpus, seed)
+        course = Course("stem", min(STEM_STEPS, plan.steps), plan.batch, STEM_RATES)
+        network = courses.imagenet_network(crops, course, work)
+    rates = {name: share * rate for name, rate in RATES.items()}
+    courses.fit_network(network, crops, Course("network", plan.steps, plan.batch, rates), work)
+    return exported(network, corpus, plan.seed)

@@ -1,0 +1,149 @@
+"""`train` and `calibrate`, as a user with a few labelled frames of their own would run them."""
+
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+import sklearn
+
+from context_proposals import Pipeline, Settings
+from context_proposals.cli.main import main
+from context_proposals.model_folder import ModelFolder
+from context_proposals.recordings.street import Street
+
+needs_forests = pytest.mark.skipif(
+    tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 4),
+    reason="training needs scikit-learn 1.4, whose forests take NaN",
+)
+FRAMES = 20
+
+
+def line(name, box, *rest):
+    return " ".join(map(str, (name, 0, 0, -10, *box, -1, -1, -1, -1000, -1000, -1000, -10, *rest)))
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    """The rendered street as a data set. Its poster is labelled as a class of its own."""
+    root = tmp_path_factory.mktemp("data")
+    folder, street = root / "street/train", Street()
+    for name in ("image_2", "label_2", "detections/mine"):
+        (folder / name).mkdir(parents=True)
+    for index in range(FRAMES):
+        frame, truth = street[2 * index], street.truth(2 * index)
+        boxes = frame.detections
+        kinds = np.where(boxes.names == "car", "Car", "Pedestrian").astype(object)
+        kinds[truth.roles == "poster"] = "Poster"
+        real = ~truth.planted | (truth.roles == "poster")
+        cv2.imwrite(str(folder / f"image_2/{index:02}.png"), frame.left)
+        labels = map(line, kinds[real], boxes.xyxy[real])
+        (folder / f"label_2/{index:02}.txt").write_text("\n".join(labels))
+        found = map(line, boxes.names, boxes.xyxy, boxes.scores)
+        (folder / f"detections/mine/{index:02}.txt").write_text("\n".join(found))
+    return root
+
+
+def run(*arguments):
+    return main([str(argument) for argument in arguments])
+
+
+def files(path):
+    folder = ModelFolder(path)
+    return {name: folder.read(name) for name in folder.names}
+
+
+def process(model):
+    frame = Street()[1]
+    pipeline = Pipeline(Settings(model=str(model), device="cpu"))
+    return pipeline.process(frame.left, None, None, frame.detections)
+
+
+@needs_forests
+def test_refitting_is_seeded_and_goes_on_from_its_work_folder(root, tmp_path, capsys):
+    command = (
+        "train",
+        root,
+        "--start=shipped",
+        "--steps=0",
+        "--paper=no",
+        "--work",
+        tmp_path / "w",
+    )
+    assert run(*command, "--out", tmp_path / "a") == 0
+    assert "labelled cyclist: its semantic map is flat" in capsys.readouterr().err
+    for name in ("fusion.npz", "proposals_network.npz"):
+        (tmp_path / "w/parts" / name).unlink()
+    assert run(*command, "--out", tmp_path / "b") == 0
+    assert "flat" not in capsys.readouterr().err
+    first, second = ModelFolder(tmp_path / "a"), ModelFolder(tmp_path / "b")
+    for name in ("fusion.npz", "proposals_network.npz"):
+        np.testing.assert_equal(first.arrays(name), second.arrays(name))
+    assert first.card["data"] == {"street/train": FRAMES}
+    assert first.card["derived from"] == ModelFolder().card
+    assert not process(tmp_path / "a").standing_aside
+    assert run(*command, "--seed=1", "--out", tmp_path / "c") == 2
+    assert "belongs to a run with other options" in capsys.readouterr().err
+
+
+@needs_forests
+def test_the_network_can_be_trained_further(root, tmp_path):
+    pytest.importorskip("torch")
+    out = tmp_path / "model"
+    assert (
+        run("train", root, "--start=shipped", "--steps=2", "--batch=2", "--paper=no", "--out", out)
+        == 0
+    )
+    assert files(out)["network.onnx"] != files("")["network.onnx"]
+    assert (process(out).labels == process("").labels).mean() > 0.8
+
+
+def test_any_labelled_class_gets_a_context_map(root, tmp_path, capsys):
+    assert run("train", root, "--start=shipped", "--context=Poster", "--out", tmp_path / "m") == 0
+    context = process(tmp_path / "m").context
+    left, top, right, bottom = Street()[1].detections.xyxy[Street().truth(1).roles == "poster"][0]
+    assert context["poster"][int(top + bottom) // 2, int(left + right) // 2] > 0.9
+    assert np.median(context["poster"]) < 0.6
+    np.testing.assert_array_equal(context["car"], process("").context["car"])
+    assert run("train", root, "--start=shipped", "--context=yak", "--out", tmp_path / "n") == 2
+    assert "Only 0 boxes are labelled 'yak'" in capsys.readouterr().err
+
+
+def test_calibration_keeps_its_promise_or_refuses(root, tmp_path, capsys):
+    folder = root / "street/train"
+    command = ("calibrate", folder, "--detections", folder / "detections/mine", "--device=cpu")
+    assert run(*command, "--loss=1", "--out", tmp_path / "m") == 2
+    assert "too few, as 1 % needs 230" in capsys.readouterr().err
+    assert not (tmp_path / "m").exists()
+
+    # 80 people are enough for 3 %, and 60 cars are not.
+    assert run(*command, "--loss=3", "--out", tmp_path / "m") == 0
+    report = capsys.readouterr().out
+    assert "people: true lost 0 of 80" in report
+    assert "so only stereo geometry rejects them" in report
+    result, truth = process(tmp_path / "m"), Street().truth(1)
+    assert not result.standing_aside
+    assert truth.planted[result.rejected.ids].all()
+    assert set(result.rejected.names) <= {"person"}
+    assert {name for name, data in files(tmp_path / "m").items() if data != files("")[name]} == {
+        "fusion.npz"
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--steps=0"], "no network to keep"),
+        (["--steps=many"], "give a whole number"),
+        (["--start=nowhere"], "is not a model"),
+    ],
+)
+def test_a_bad_plan_is_named(root, tmp_path, capsys, arguments, cause):
+    assert run("train", root, "--out", tmp_path / "m", *arguments) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_a_folder_without_labels_is_named(root, tmp_path, capsys):
+    shutil.copytree(root / "street/train/image_2", tmp_path / "mine/train/image_2")
+    assert run("train", tmp_path, "--out", tmp_path / "m") == 2
+    assert "has no NAME/train/label_2" in capsys.readouterr().err
