@@ -125,7 +125,7 @@ class Pipeline:
             objects=objects,
             detections=verdict.kept,
             rejected=verdict.rejected,
-            missed=self.fusion.missed(objects, detections),
+            missed=self.fusion.missed(objects, verdict.all),
             standing_aside=verdict.standing_aside,
             evidence=evidence,
             _threads=self._threads,

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from context_proposals import InputError, Pipeline, Settings
+from context_proposals import Boxes, InputError, Pipeline, Settings
 from context_proposals.model_folder import MANIFEST, SHIPPED, ModelFolder, packed, write_model
 
 
@@ -57,3 +57,18 @@ def test_the_shipped_model_is_whole_small_and_states_its_terms():
     shipped = ModelFolder()
     assert sum(len(shipped.read(name)) for name in shipped.names) < 25e6
     assert "non-commercial" in json.loads((SHIPPED / MANIFEST).read_text())["card"]["terms"]
+
+
+@pytest.mark.parametrize("candidates", ["network", "edgeboxes"])
+def test_a_folder_of_format_1_opens_whole(request, candidates):
+    path = request.config.rootpath / "test/models/format_1"
+    pipeline = Pipeline(Settings(model=str(path), device="cpu", candidates=candidates))
+    given = Boxes([[20, 10, 40, 60]], [0.3], ["person"])
+    result = pipeline.process(np.zeros((64, 128), np.uint8), detections=given)
+    # What the release that wrote the folder gave.
+    assert result.labels[0, 0] == 11
+    assert result.context["car"][0, 0] == pytest.approx(0.5014, abs=1e-3)
+    assert result.detections.scores == pytest.approx([0.0294], abs=1e-3)
+    assert result.proposals.scores[:1] == pytest.approx(
+        [0.226] * (candidates == "network"), abs=1e-3
+    )

@@ -149,7 +149,7 @@ def test_without_evidence_or_past_the_limit_detections_pass(pipeline, street, fr
         pytest.param(np.zeros_like, id="black"),
         pytest.param(lambda image: np.full_like(image, 255), id="blinded"),
         pytest.param(lambda image: cv2.blur(image, (151, 151)) // 2, id="covered"),
-        pytest.param(lambda image: image[::-1], id="upside down"),
+        pytest.param(lambda image: np.rot90(image), id="on its side"),
         pytest.param(
             lambda image: np.random.default_rng(0).permutation(image.ravel()).reshape(image.shape),
             id="noise",

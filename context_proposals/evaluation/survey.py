@@ -105,7 +105,8 @@ class Survey:
                 shown = change.forward(given, size)
                 filtered.given.append(given)
                 filtered.verdicts.append(fusion.judge(evidence, shown))
-                filtered.additions.append(change.back(fusion.missed(proposed.objects, shown), size))
+                missed = fusion.missed(proposed.objects, filtered.verdicts[-1].all)
+                filtered.additions.append(change.back(missed, size))
                 filtered.contexts.append(_context_at(evidence, shown))
         return survey
 

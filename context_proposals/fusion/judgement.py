@@ -28,6 +28,10 @@ LEAST_INSIDE = 0.5
 MOST_UNSEEN = 0.3
 # Perko and Leonardis's cascade: an SVM margin of 1.0, as a score, and their least context.
 CASCADE_SCORE, LEAST_CONTEXT = 0.731, 0.2
+# The context of an average place in the image.
+USUAL_CONTEXT = 0.5
+# Log-odds for a person whose head stereo finds.
+HEAD_SUPPORT = 2.0
 # The margin of a box that stereo rules out: below any that the learned cues give.
 RULED_OUT = -100.0
 # A detection accounts for an object from this IoU on.
@@ -48,6 +52,10 @@ class Verdict(NamedTuple):
     rejected: Boxes
     standing_aside: str
     margins: np.ndarray
+
+    @property
+    def all(self) -> Boxes:
+        return Boxes.concatenate([self.kept, self.rejected])
 
 
 def judgeable(
@@ -99,7 +107,7 @@ class Fusion:
         return Verdict(kept[~(margins < 0)], rejected[margins < 0], objection, margins)
 
     def missed(self, objects: Boxes, detections: Boxes) -> Boxes:
-        """The confident objects that no confident detection accounts for."""
+        """The confident objects that no confident detection accounts for, kept or rejected."""
         objects = objects[objects.scores >= self.settings.missed_score]
         found = detections.xyxy[~(detections.scores < CONFIDENT)]
         found = found[(np.abs(found) < 1e6).all(axis=1)]
@@ -111,12 +119,14 @@ class Fusion:
         """The margins, new scores and would-be reasons that the learned cues give."""
         cues, settings = read_cues(evidence, xyxy, groups, self._forest), self.settings
         context = cues.values[:, CONTEXT]
-        reasons = np.where(context < LEAST_CONTEXT, "out of place", "not an object")
+        reasons = np.where(context < USUAL_CONTEXT, "out of place", "not an object")
         if settings.filter_rule == "cascade":
             margins = np.where(scores < CASCADE_SCORE, context - LEAST_CONTEXT, np.inf)
             return margins, scores, reasons
         caution = np.where(groups == PERSON, settings.people_caution, settings.vehicle_caution)
         margins = self._weighing.margins(cues, scores, groups) + caution
+        doubted = np.flatnonzero((groups == PERSON) & (margins < 0))
+        margins[doubted] += HEAD_SUPPORT * plausibility.has_head(evidence.depth, xyxy[doubted])
         new = rescored(xyxy, scores, groups, self._weighing.gains(cues, groups))
         blind = cues.unseen > MOST_UNSEEN
         margins[blind | ~self._weighing.active[groups]] = np.inf

@@ -1,4 +1,4 @@
-"""What stereo alone can rule out: a wrong size, no footing, or no relief.
+"""What stereo alone can rule out (a wrong size, no footing, no relief), and what it supports.
 
 Nothing here is learned. Each test gives the detection the benefit of the matcher's noise, and a
 box with too little depth passes them all.
@@ -10,8 +10,9 @@ import math
 
 import numpy as np
 
+from context_proposals.camera import StereoCamera
 from context_proposals.compiled import kernel, read_only
-from context_proposals.depth import Depth
+from context_proposals.depth import Depth, GroundPlane
 
 REASONS = np.array(["", "wrong size", "out of place", "flat"], object)
 PLAUSIBLE, WRONG_SIZE, OUT_OF_PLACE, FLAT = range(4)
@@ -23,6 +24,8 @@ MOST_HEIGHT, LEAST_HEIGHT = (4.5, 3.4), (0.25, 0.15)
 MOST_CLEARANCE, MOST_SLOPE = 2.0, 0.08
 # Metres by which a body stands out even from a wall that it touches: a car's width, a stride.
 LEAST_RELIEF = (1.5, 0.35)
+# Metres: a head's top above the ground, from a child's on, and the least gap behind it.
+HEAD_HEIGHTS, HEAD_ROOM = (0.8, 2.2), 0.5
 # A box is flat with less than this share of that relief.
 FLAT_SHARE = 0.75
 # Pixels of disparity: the matcher's worst usual error, and the roughness that it gives a plane.
@@ -36,12 +39,9 @@ LEAST_KNOWN = 0.6  # The share of them that must have a disparity.
 
 def implausibilities(depth: Depth | None, xyxy: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """(N,) indices into `REASONS` for boxes inside the image, of group `VEHICLE` or `PERSON`."""
-    # Swapped, unrectified or covered cameras give no ground plane, and then no depth is trusted.
-    if not (depth and depth.camera and depth.ground):
+    if not (depth and depth.camera and (ground := _trusted_ground(depth))):
         return np.full(len(xyxy), PLAUSIBLE)
-    camera, ground = depth.camera, depth.ground
-    if not CAMERA_HEIGHTS[0] < ground.height < CAMERA_HEIGHTS[1]:
-        return np.full(len(xyxy), PLAUSIBLE)
+    camera = depth.camera
     disparity, xyxy = read_only(depth.disparity), read_only(xyxy, float)
     near, far, roughness = _measure(disparity, xyxy).T
     # Parallax at the box's nearest and farthest, at the limits of the noise.
@@ -54,15 +54,51 @@ def implausibilities(depth: Depth | None, xyxy: np.ndarray, groups: np.ndarray) 
     too_large = slope * reach / near > np.take(MOST_HEIGHT, groups)
     too_small = whole & (slope * reach / far < np.take(LEAST_HEIGHT, groups))
 
-    foot_x = ((xyxy[:, 0] + xyxy[:, 2]) / 2 - camera.cx) / camera.fx
-    rays = np.column_stack([foot_x, (xyxy[:, 3] - camera.cy) / camera.fy, np.ones(len(xyxy))])
-    rise = rays @ ground.normal - MOST_SLOPE
+    rise = _rays(camera, xyxy, xyxy[:, 3]) @ ground.normal - MOST_SLOPE
     floating = np.minimum(rise * reach / near, rise * reach / far) + ground.height > MOST_CLEARANCE
 
     least_parallax = np.maximum(least_parallax, 1e-3)
     relief = least_parallax - reach / (reach / least_parallax + np.take(LEAST_RELIEF, groups))
     flat = (relief > ROUGHNESS) & (roughness < np.minimum(FLAT_SHARE * relief, 1.5 * ROUGHNESS))
     return np.select([floating, too_large | too_small, flat], [OUT_OF_PLACE, WRONG_SIZE, FLAT], 0)
+
+
+def has_head(depth: Depth | None, xyxy: np.ndarray) -> np.ndarray:
+    """(N,) whether something ends at the box's top, free of what is behind, at a person's height.
+
+    That speaks for a person of whom the network sees too little. Poles, trees and walls go on up.
+    """
+    if not (depth and depth.camera and (ground := _trusted_ground(depth))):
+        return np.zeros(len(xyxy), bool)
+    head, above = _tops(read_only(depth.disparity), read_only(xyxy, float)).T
+    distance = depth.camera.depth(head)
+    height = ground.elevation(_rays(depth.camera, xyxy, xyxy[:, 1]) * distance[:, None])
+    free = above < depth.camera.disparity(distance + HEAD_ROOM) - NOISE
+    return free & (height > HEAD_HEIGHTS[0]) & (height < HEAD_HEIGHTS[1])
+
+
+def _trusted_ground(depth: Depth) -> GroundPlane | None:
+    """Swapped, unrectified or covered cameras give none, and then no depth is trusted."""
+    ground = depth.ground
+    return ground if ground and CAMERA_HEIGHTS[0] < ground.height < CAMERA_HEIGHTS[1] else None
+
+
+def _rays(camera: StereoCamera, xyxy: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(N, 3) at depth 1, through the middle of each box at these image rows."""
+    across = ((xyxy[:, 0] + xyxy[:, 2]) / 2 - camera.cx) / camera.fx
+    return np.column_stack([across, (rows - camera.cy) / camera.fy, np.ones(len(xyxy))])
+
+
+@kernel
+def _tops(disparity: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
+    """(N, 2): the median disparity at the top of each box, and just above it."""
+    tops, samples = np.full((len(xyxy), 2), np.nan), np.empty((3, GRID * GRID))
+    for n in range(len(xyxy)):
+        for part, (top, bottom) in enumerate(((0.03, 0.25), (-0.3, -0.1))):
+            count = _sample(disparity, xyxy[n], 0.3, top, bottom, samples)
+            if count >= LEAST_KNOWN * GRID * GRID:
+                tops[n, part] = np.median(samples[2, :count])
+    return tops
 
 
 @kernel

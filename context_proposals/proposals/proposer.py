@@ -21,7 +21,7 @@ from context_proposals.proposals.suppression import suppress
 from context_proposals.threads import thread_count
 
 # The IoUs between which suppression sets in. Proposals may repeat an object; objects should not.
-PROPOSAL_OVERLAPS, OBJECT_OVERLAPS = (0.35, 0.85), (0.3, 0.65)
+PROPOSAL_OVERLAPS, OBJECT_OVERLAPS = (0.35, 0.85), (0.4, 0.75)
 LEAST_OBJECT_SCORE = 0.05
 MOST_OBJECTS_A_CLASS = 100
 

@@ -39,11 +39,11 @@ FROM_LABELS, LABEL_SCORE, NEAR_JITTER, FAR_JITTER = "labels", 0.8, 0.07, (6, 0.6
 CLOSE_FIT = np.array([0.7, 0.5])
 # The rest were chosen on `val`. Pairs are for (vehicles, people).
 PRESENCE_PENALTY, QUALITY_PENALTY = 0.03, 0.003
-PROTECTION = np.array([1.0, 0.6])
+PROTECTION = np.array([0.6, 0.6])
 # The shares of true boxes that a threshold may lose in cross-validation, before it is lowered by
 # SAFETY log-odds. The labels include all but hidden objects, which no camera detector finds.
-DETECTOR_LOSS, LABEL_LOSS, SAFETY = 0.01, (0.02, 0.04), 0.25
-FAMILIAR_SHARE, FAMILIAR_MARGIN = 0.99, 1.5
+DETECTOR_LOSS, LABEL_LOSS, SAFETY = 0.01, (0.035, 0.04), (0.0, 0.5)
+FAMILIAR_SHARE, FAMILIAR_MARGIN = 0.99, 1.35
 
 
 class Trials(NamedTuple):
@@ -179,7 +179,7 @@ def fit_weighing(trials: Trials, folds: Sequence[Collection[str]]) -> Weighing:
         true = margins[rows & trials.counted & (trials.verdicts == TRUE)]
         if len(true):
             allowed = LABEL_LOSS[group] if detector == FROM_LABELS else DETECTOR_LOSS
-            cuts[group] = min(cuts[group], np.quantile(true, allowed) - SAFETY)
+            cuts[group] = min(cuts[group], np.quantile(true, allowed) - SAFETY[group])
     return weighing._replace(thresholds=weighing.thresholds + cuts)
 
 

@@ -7,7 +7,7 @@ from stereo_scenes import ground_disparity
 from context_proposals import StereoCamera
 from context_proposals.depth import Depth
 from context_proposals.fusion.cues import PERSON, VEHICLE
-from context_proposals.fusion.plausibility import REASONS, implausibilities
+from context_proposals.fusion.plausibility import REASONS, has_head, implausibilities
 
 SIZE = (480, 960)
 CAMERAS = {
@@ -49,6 +49,15 @@ def staged(camera, height, distance, bottom, size, gap=10.0):
 def test_only_the_impossible_is_ruled_out(rig, group, distance, bottom, size, gap, reason):
     depth, box = staged(*CAMERAS[rig], distance, bottom, size, gap)
     assert REASONS[implausibilities(depth, box, np.array([group]))].tolist() == [reason]
+
+
+@pytest.mark.parametrize("rig", CAMERAS)
+def test_a_head_is_found_on_a_person_and_not_on_a_pole_or_a_poster(rig):
+    person, box = staged(*CAMERAS[rig], 8, 0, (0.6, 1.8))
+    pole, _ = staged(*CAMERAS[rig], 8, 0, (0.6, 4))
+    poster, _ = staged(*CAMERAS[rig], 8, 0, (0.6, 1.8), gap=0)
+    found = [has_head(depth, box).item() for depth in (person, pole, poster, None)]
+    assert found == [True, False, False, False]
 
 
 def test_depth_that_is_missing_or_wrong_rules_nothing_out():

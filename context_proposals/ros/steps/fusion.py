@@ -141,7 +141,7 @@ class FusionStep(Step):
             self._note_standing_aside(verdict.standing_aside)
             answers = rescored(array, verdict.kept), rescored(array, verdict.rejected)
             if self._gate.answer(entry, *answers):
-                kept, rejected = verdict.kept, verdict.rejected
+                kept, rejected, boxes = verdict.kept, verdict.rejected, verdict.all
         self._gate.ledger.settle(entry, None)
         names = [detection.id for detection in array.detections]
         self._views.show_detections(seen, kept, rejected, self._missed(seen, boxes), names)
