@@ -65,7 +65,7 @@ class Settings:
     )
     proposals: int = setting(100, "Proposals a frame.", limits=(1, 2000), live=True)
     missed_score: float = setting(
-        0.4, "Least score of an object reported as missed.", limits=(0, 1), live=True
+        0.5, "Least score of an object reported as missed.", limits=(0, 1), live=True
     )
     people_caution: float = setting(
         0.0,

@@ -68,7 +68,7 @@ def test_every_output_has_its_shape(result, frame):
     assert (np.diff(result.proposals.scores) <= 0).all()
 
 
-@pytest.mark.parametrize("index", range(0, 40, 3))
+@pytest.mark.parametrize("index", range(40))
 def test_the_planted_detections_fall_to_geometry_and_the_real_ones_stay(pipeline, street, index):
     rejected, truth = process(pipeline, street[index]).rejected, street.truth(index)
     assert dict(zip(truth.roles[rejected.ids], rejected.reasons, strict=True)) == REASONS

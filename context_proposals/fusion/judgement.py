@@ -31,7 +31,7 @@ CASCADE_SCORE, LEAST_CONTEXT = 0.731, 0.2
 # The context of an average place in the image.
 USUAL_CONTEXT = 0.5
 # Log-odds for a person whose head stereo finds.
-HEAD_SUPPORT = 2.0
+HEAD_SUPPORT = 2.5
 # The margin of a box that stereo rules out: below any that the learned cues give.
 RULED_OUT = -100.0
 # A detection accounts for an object from this IoU on.

@@ -34,7 +34,8 @@ NOISE, ROUGHNESS = 0.6, 0.65
 CAMERA_HEIGHTS = (0.15, 4.5)
 LEAST_WIDTH = 12  # Pixels. The matcher may give a thinner thing its background's depth.
 GRID = 14  # Samples along each side of a box.
-LEAST_KNOWN = 0.6  # The share of them that must have a disparity.
+# The shares of them that must have a disparity. Beside an outline, one camera's view is blocked.
+LEAST_KNOWN, LEAST_KNOWN_AT_OUTLINE = 0.6, 0.25
 
 
 def implausibilities(depth: Depth | None, xyxy: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -94,9 +95,9 @@ def _tops(disparity: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
     """(N, 2): the median disparity at the top of each box, and just above it."""
     tops, samples = np.full((len(xyxy), 2), np.nan), np.empty((3, GRID * GRID))
     for n in range(len(xyxy)):
-        for part, (top, bottom) in enumerate(((0.03, 0.25), (-0.3, -0.1))):
+        for part, (top, bottom) in enumerate(((0.03, 0.3), (-0.3, -0.1))):
             count = _sample(disparity, xyxy[n], 0.3, top, bottom, samples)
-            if count >= LEAST_KNOWN * GRID * GRID:
+            if count >= LEAST_KNOWN_AT_OUTLINE * GRID * GRID:
                 tops[n, part] = np.median(samples[2, :count])
     return tops
 
