@@ -15,22 +15,22 @@ SLACKS = (0.5, 1, 1.5, 2, 3, 4, 6)
 
 
 class Share(NamedTuple):
-    count: int
+    hits: int
     total: int
 
     def interval(self) -> tuple[float, float]:
         """Clopper and Pearson's, in percent, at `CONFIDENCE`."""
-        tail, rest = (1 - CONFIDENCE) / 2, self.total - self.count
-        low = beta.ppf(tail, self.count, rest + 1) if self.count else 0
-        high = beta.ppf(1 - tail, self.count + 1, rest) if rest else 1
+        tail, rest = (1 - CONFIDENCE) / 2, self.total - self.hits
+        low = beta.ppf(tail, self.hits, rest + 1) if self.hits else 0
+        high = beta.ppf(1 - tail, self.hits + 1, rest) if rest else 1
         return 100 * float(low), 100 * float(high)
 
     def __str__(self) -> str:
         if not self.total:
             return "none to count"
         low, high = self.interval()
-        percent = 100 * self.count / self.total
-        return f"{self.count} of {self.total}, {percent:.1f} % ({low:.1f} to {high:.1f} %)"
+        percent = 100 * self.hits / self.total
+        return f"{self.hits} of {self.total}, {percent:.1f} % ({low:.1f} to {high:.1f} %)"
 
 
 class Promise(NamedTuple):
@@ -72,6 +72,6 @@ def promise(
     for slack in SLACKS if bound > -np.inf else ():
         gone = (margins < np.minimum(bounds - slack, ceiling)) | (margins == -np.inf)
         lost, rejected = (Share(int(gone[rows].sum()), int(rows.sum())) for rows in (true, false))
-        if lost.count <= loss * lost.total:
+        if lost.hits <= loss * lost.total:
             return Promise(min(bound - slack, ceiling), lost, rejected)
     return None

@@ -174,7 +174,8 @@ def unseeing_forests(
     samples: Samples, folds: Sequence[Collection[str]], seed: int
 ) -> dict[str, Forest]:
     """For each drive, an objectness forest that was fitted without that drive's fold."""
-    recipe, forests = RECIPES["network"], {}
+    recipe = RECIPES["network"]
+    forests: dict[str, Forest] = {}
     for fold in folds:
         rows = ~np.isin(samples.drives, list(fold)) | (len(folds) == 1)
         positive = samples.overlap[rows] >= POSITIVE

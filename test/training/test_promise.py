@@ -17,7 +17,7 @@ def test_the_promise_holds_on_new_drives_and_still_rejects():
     made = [promise(*detections(rng, 500), loss=0.02, ceiling=9) for _ in range(100)]
     real_losses = norm.cdf([p.threshold for p in made], scale=np.hypot(2, 0.5))
     assert (real_losses <= 0.02).mean() >= 0.9
-    assert np.mean([p.rejected.count / p.rejected.total for p in made]) > 0.7
+    assert np.mean([p.rejected.hits / p.rejected.total for p in made]) > 0.7
 
 
 def test_too_few_examples_or_unavoidable_losses_promise_nothing():
