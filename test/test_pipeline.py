@@ -169,6 +169,11 @@ def test_detections_behind_a_partial_cover_pass(pipeline, real):
     assert unchanged(pipeline.process(left, None, None, hidden), hidden)
 
 
+def test_the_corner_of_a_near_car_is_kept_at_the_edge_alone(pipeline, real):
+    corners = Boxes([[760, 335, 940, 375], [760, 320, 940, 360]], [0.9, 0.9], ["car", "car"])
+    assert pipeline.process(real.left, None, None, corners).rejected.ids.tolist() == [1]
+
+
 def test_a_failed_right_camera_costs_no_detection(pipeline, real):
     expected = process(pipeline, replace(real, right=None)).detections
     sure = set(expected.ids[expected.scores > 0.7])

@@ -31,6 +31,7 @@ CUES = ("fit", "nearby", "agreement", "labels", "context", "objectness")
 CONTEXT = CUES.index("context")
 # Added before a logarithm: below this, a score or a share says no more than "nothing here".
 FLOOR = 0.003
+EDGE, LARGE = 4, 0.15  # Pixels, and a share of the image's height.
 
 
 class Cues(NamedTuple):
@@ -40,11 +41,13 @@ class Cues(NamedTuple):
         values: (N, len(CUES)).
         unseen: (N,) how sure the network is that the camera is blind there.
         height: (N,) in pixels of the network's input.
+        cut: (N,) whether the box is large and the image's side or bottom cuts it off.
     """
 
     values: np.ndarray
     unseen: np.ndarray
     height: np.ndarray
+    cut: np.ndarray
 
 
 def read_cues(evidence: Evidence, xyxy: np.ndarray, groups: np.ndarray, forest: Forest) -> Cues:
@@ -65,4 +68,6 @@ def read_cues(evidence: Evidence, xyxy: np.ndarray, groups: np.ndarray, forest: 
         np.log(objectness + 10 * FLOOR),
     )
     height = (xyxy[:, 3] - xyxy[:, 1]) * scene.cells_a_pixel[1] * STRIDE
-    return Cues(np.column_stack(values), features[:, UNSEEN], height)
+    at_edge = (xyxy[:, 0] < EDGE) | (xyxy[:, 2:] > np.array(scene.size[::-1]) - EDGE).any(axis=1)
+    large = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1) > LARGE * scene.size[0]
+    return Cues(np.column_stack(values), features[:, UNSEEN], height, at_edge & large)

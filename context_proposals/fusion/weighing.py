@@ -17,7 +17,8 @@ MOST_PROTECTION = 4.0
 # Pixels of the network's input. It overlooks more and more objects below the first height, so
 # there its silence counts for less; at the second, for nothing.
 CLEAR_HEIGHT, INVISIBLE_HEIGHT = 25.0, 16.0
-SMALL_ALLOWANCE = 4.0
+# Log-odds for that, and for something close by of which the image shows only a corner.
+ALLOWANCE = 4.0
 # Scores are held this far inside [0, 1], to have finite log-odds.
 _EDGE = 1e-9
 
@@ -65,7 +66,7 @@ class Weighing(NamedTuple):
         return (
             (cues.values * self.presence[groups]).sum(axis=1)
             + self.protection[groups] * protection(scores)
-            + SMALL_ALLOWANCE * smallness(cues)
+            + ALLOWANCE * np.maximum(smallness(cues), cues.cut)
             - self.thresholds[groups]
         )
 

@@ -42,7 +42,7 @@ PRESENCE_PENALTY, QUALITY_PENALTY = 0.03, 0.003
 PROTECTION = np.array([0.6, 0.6])
 # The shares of true boxes that a threshold may lose in cross-validation, before it is lowered by
 # SAFETY log-odds. The labels include all but hidden objects, which no camera detector finds.
-DETECTOR_LOSS, LABEL_LOSS, SAFETY = 0.01, (0.035, 0.04), (0.0, 0.5)
+DETECTOR_LOSS, LABEL_LOSS, SAFETY = 0.01, (0.04, 0.04), (0.0, 0.5)
 FAMILIAR_SHARE, FAMILIAR_MARGIN = 0.99, 1.35
 
 
@@ -50,7 +50,7 @@ class Trials(NamedTuple):
     """N judged detections, as parallel arrays.
 
     Attributes:
-        values, unseen, height: their `Cues`.
+        values, unseen, height, cut: their `Cues`.
         verdicts: TRUE, FALSE or IGNORED against the labels.
         overlap: the best IoU with a label of the same group.
         doubtful: whether the labels may be silent there.
@@ -61,6 +61,7 @@ class Trials(NamedTuple):
     values: np.ndarray
     unseen: np.ndarray
     height: np.ndarray
+    cut: np.ndarray
     scores: np.ndarray
     groups: np.ndarray
     verdicts: np.ndarray
@@ -73,7 +74,7 @@ class Trials(NamedTuple):
 
     @property
     def cues(self) -> Cues:
-        return Cues(self.values, self.unseen, self.height)
+        return Cues(self.values, self.unseen, self.height, self.cut)
 
     def where(self, rows: np.ndarray) -> Trials:
         return Trials(*(column[rows] for column in self))
