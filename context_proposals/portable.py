@@ -15,12 +15,17 @@ _untaught: list[Callable[..., Any]] = []
 warnings.filterwarnings("ignore", ".*variable .* is not in scope")
 
 
+def _on_the_cpu(_call: Any, caller: Any, _callee: Any) -> bool:
+    """numba-cuda also asks, once the CPU has compiled a function for the same argument types."""
+    return not type(caller.func_ir).__module__.startswith("numba.cuda")
+
+
 def inlined(function: _Function) -> _Function:
     """Make a function callable from kernels. Numba inlines it, so that the CPU's loops vectorise.
 
     numba-cuda cannot inline Numba's form of it, and so gets its own from `teach_cuda`.
     """
-    overload(function, target="cpu", inline="always", strict=False)(lambda *_: function)
+    overload(function, target="cpu", inline=_on_the_cpu, strict=False)(lambda *_: function)
     _untaught.append(function)
     return function
 

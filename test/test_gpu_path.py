@@ -118,11 +118,14 @@ def test_a_scene_from_another_node_is_examined_on_the_cpu():
 @pytest.mark.parametrize("capability", [(8, 7), (9, 0)], ids=["jetson_orin", "h100"])
 def test_kernels_compile_to_ptx(capability, monkeypatch):
     pytest.importorskip("numba_cuda")
-    from numba import boolean, cuda, float32, float64, int16, int32, int64, types, uint8
+    from numba import boolean, cuda, float32, float64, int16, int32, int64, njit, types, uint8
 
     from context_proposals.proposals import gpu_kernels as boxes
+    from context_proposals.proposals.dense import overlap
     from context_proposals.semantics import gpu_kernels as pixels
 
+    # As on a first start, when the CPU has just compiled a function that the GPU's kernels share.
+    njit(lambda box: overlap(box, box))((0.0, 0.0, 1.0, 1.0))
     # Device functions ask the GPU what to compile for, and there may be none.
     gpu = SimpleNamespace(compute_capability=capability)
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: gpu)
