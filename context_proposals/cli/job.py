@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +16,7 @@ from context_proposals.cli.overlap import read_ahead, write_behind
 from context_proposals.config import Settings
 from context_proposals.detectors import DetectorSettings, load_detector
 from context_proposals.recordings import Frame, Topics, open_recording
+from context_proposals.recordings.frame import Strays
 from context_proposals.recordings.messages.cameras import size_suspicion
 from context_proposals.recordings.messages.detections import Reach, complaints
 
@@ -47,6 +48,9 @@ class Job:
             self.input, self.detections, self.calibration, self.topics, self.classes
         )
         totals: Counter[str] = Counter()
+        strays: deque[Strays] = deque()
+        if hasattr(recording, "on_strays"):  # A bag.
+            recording.on_strays = strays.append
         with (
             writing_outputs(
                 self.out, bag_storage=self.bag_storage, video=self.video, overwrite=self.overwrite
@@ -61,7 +65,9 @@ class Job:
             said: set[str] = set()
             reach = Reach()
             for frame, result in self._results(frames):
-                write(frame, result)
+                write((frame, result))
+                while strays:
+                    write(strays.popleft())
                 bar.update()
                 if not totals["pairs"]:
                     _diagnose_pair(frame)
@@ -79,6 +85,8 @@ class Job:
                     rejected=len(result.rejected),
                     missed=len(result.missed),
                 )
+            for last in strays:
+                write(last)
         count = "1 frame" if totals["frames"] == 1 else f"{totals['frames']} frames"
         boxes = "{kept} detections kept, {rejected} rejected, {missed} missed".format_map(totals)
         return (

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from context_proposals.recordings import Frame
+from context_proposals.boxes import Boxes
+from context_proposals.recordings.frame import Frame, Strays
 from context_proposals.recordings.kitti_text import format_boxes
 from context_proposals.recordings.staging import refuse_to_replace, scratch_folder
 from context_proposals.recordings.video import writing_video
@@ -36,8 +37,8 @@ _CLOUD_STRIDE = 2  # A full KITTI cloud is 7 MB a frame; /depth keeps every pixe
 @contextmanager
 def writing_outputs(
     out: Path, *, bag_storage: str | None, video: bool, overwrite: bool
-) -> Iterator[Callable[[Frame, Result], None]]:
-    """A function that writes one frame. The bag and the video appear when the block ends."""
+) -> Iterator[Callable[[tuple[Frame, Result] | Strays], None]]:
+    """A function that writes a frame or strays. The bag and video appear when the block ends."""
     if not overwrite:
         for name in FOLDERS:
             refuse_to_replace(out / name)
@@ -50,7 +51,11 @@ def writing_outputs(
 
             bag = stack.enter_context(writing_bag(out / BAG, bag_storage, overwrite))
 
-        def write(frame: Frame, result: Result) -> None:
+        def write(item: tuple[Frame, Result] | Strays) -> None:
+            if isinstance(item, Strays):
+                _write_strays(out, scratch, bag, item)
+                return
+            frame, result = item
             _write_files(out, scratch, frame.name, result)
             if film or bag:
                 from context_proposals.overlay import draw
@@ -81,6 +86,22 @@ def _write_files(out: Path, scratch: Path, name: str, result: Result) -> None:
         disparity_path.unlink(missing_ok=True)  # That of the run which this one overwrites.
     else:
         files[disparity_path] = _png(disparity_png(result.disparity))
+    _place(files, scratch)
+
+
+def _write_strays(out: Path, scratch: Path, bag: BagWriter | None, strays: Strays) -> None:
+    """Unchanged, as the nodes pass on detections whose frame never comes."""
+    text = format_boxes(strays.detections)
+    _place({out / "detections" / f"{strays.name}.txt": text.encode()}, scratch)
+    if bag:
+        from context_proposals.recordings.bag.definitions import BUILDER
+
+        header = BUILDER.header(strays.stamp_ns, strays.frame_id)
+        for name, boxes in {"detections": strays.detections, "rejected": Boxes.empty()}.items():
+            bag.write(BOX_TOPICS[name], strays.stamp_ns, BUILDER.detections(header, boxes))
+
+
+def _place(files: dict[Path, bytes], scratch: Path) -> None:
     for path, content in files.items():
         path.parent.mkdir(exist_ok=True)
         (scratch / "file").write_bytes(content)

@@ -35,6 +35,16 @@ class Frame:
     frame_id: str = "left_camera_optical_frame"
 
 
+@dataclass(frozen=True, eq=False)
+class Strays:
+    """Recorded detections whose image is missing or unreadable."""
+
+    name: str
+    stamp_ns: int
+    detections: Boxes
+    frame_id: str
+
+
 class Recording(Protocol):
     """Frames in order, read as they are asked for. It may be iterated again."""
 

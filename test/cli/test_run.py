@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import cv2
+import made_bags
 import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
@@ -210,3 +211,18 @@ def test_many_recordings_of_which_one_is_bad(folder, tmp_path, spread, capsys):
     )
     assert "absent does not exist" in capsys.readouterr().err
     assert files(tmp_path / "all/in") == files(tmp_path / "all/other") == files(tmp_path / "one")
+
+
+def test_detections_outlive_a_missing_or_unreadable_image(tmp_path):
+    rows = made_bags.stereo(6, infos=False)
+    rows[2][2].data = rows[2][2].data[:-1]
+    del rows[6]
+    stamps = [made_bags.START + index * made_bags.PERIOD for index in range(7)]
+    rows += [("/yolo", s, made_bags.detections(f"thing{i}", s)) for i, s in enumerate(stamps)]
+    bag, out = made_bags.write(tmp_path / "in", rows), tmp_path / "out"
+    assert main(["run", str(bag), "--out", str(out), "--bag"]) == 0
+    found = {read_boxes(file).names[0]: file.stem for file in (out / "detections").iterdir()}
+    assert [found[f"thing{i}"].split("_")[0] for i in range(7)] == list(map(str, stamps))
+    assert [i for i in range(7) if "unjudged" in found[f"thing{i}"]] == [1, 3, 6]
+    with AnyReader([out / "bag"]) as reader:
+        assert reader.topics["/detections_filtered"].msgcount == 7

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,17 +49,25 @@ class Moment:
     others: dict[str, Any] = field(default_factory=dict)
     detections: list[Any] = field(default_factory=list)
 
+    @property
+    def stamp_ns(self) -> int:
+        return self.left.stamp_ns or self.left.recorded_ns
+
 
 class Pairing:
     """Turns entries in the order of recording into moments.
+
+    `stray` is given each detection array that belongs to none.
 
     Attributes:
         exact, guessed: detection arrays matched by their stamp, and to the image before them.
         unmatched: by role, messages that belong to no left image.
     """
 
-    def __init__(self, has_detector: bool = True) -> None:
-        self._has_detector = has_detector
+    def __init__(
+        self, has_detector: bool = True, stray: Callable[[Entry], None] = lambda _: None
+    ) -> None:
+        self._has_detector, self._stray = has_detector, stray
         self.exact = self.guessed = 0
         self.unmatched: Counter[str] = Counter()
         self._lefts: deque[Entry] = deque()
@@ -153,6 +161,8 @@ class Pairing:
             self._latched[entry.role] = message
         else:
             self.unmatched[entry.role] += 1
+            if entry.role == "detections":
+                self._stray(entry)
 
 
 def _same_stamp(detections: Entry, left: Entry) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import os
 from collections import Counter
@@ -20,7 +21,7 @@ from context_proposals.recordings.bag.definitions import bridge, typestore
 from context_proposals.recordings.bag.pairing import LATCHED, MAX_SKEW_NS, Entry, Moment, Pairing
 from context_proposals.recordings.bag.storage import Storage
 from context_proposals.recordings.calibration import read_camera
-from context_proposals.recordings.frame import Frame
+from context_proposals.recordings.frame import Frame, Strays
 from context_proposals.recordings.kitti import DetectionFolder
 from context_proposals.recordings.messages.builder import BASE_FRAME
 from context_proposals.recordings.messages.cameras import to_camera
@@ -42,6 +43,7 @@ class Bag:
 
     Attributes:
         topics: those being read.
+        on_strays: called, while iterating, with the detections that no frame carries.
     """
 
     def __init__(
@@ -57,6 +59,7 @@ class Bag:
         self._camera = read_camera(calibration) if calibration else None
         self._firsts: dict[str, Any] = {}
         self._said: set[str] = set()
+        self.on_strays: Callable[[Strays], None] = lambda _: None
         if detections:
             topics = replace(topics, detections=NONE)
         if calibration:
@@ -71,13 +74,23 @@ class Bag:
         return self._storage.counts[self.topics.left]
 
     def __iter__(self) -> Iterator[Frame]:
-        pairing, stamps, alone = Pairing(bool(self.topics.detections)), Counter[int](), 0
         # CameraInfo may come once, and later than the first images.
         early = {role: self._first(t) for t, role in self._roles.items() if role in LATCHED}
-        filed = False
+        numbers, stamps, alone, filed = itertools.count(), Counter[int](), 0, False
+
+        def pass_on(moment: Moment) -> None:
+            if boxes := self._detections(moment):
+                stamp, header = moment.stamp_ns, moment.detections[0].header
+                name = f"{stamp}_unjudged_{next(numbers)}"
+                self.on_strays(Strays(name, stamp, boxes, header.frame_id))
+
+        pairing = Pairing(
+            bool(self.topics.detections),
+            lambda entry: pass_on(Moment(entry, early, [entry.message])),
+        )
         for position, moment in enumerate(pairing.moments(self._entries()), 1):
             moment.others = early | moment.others
-            stamp = moment.left.stamp_ns or moment.left.recorded_ns
+            stamp = moment.stamp_ns
             if not moment.left.stamp_ns:
                 self._warn(
                     "The images have no stamps: using the times at which they were recorded."
@@ -89,6 +102,7 @@ class Bag:
                 if not stamps and position >= min(MAX_BAD_FIRST_IMAGES, len(self)):
                     raise InputError(f"{self.topics.left}: {error}") from None
                 self._warn(f"Skipping such frames. {error}")
+                pass_on(moment)
                 continue
             stamps[stamp] += 1
             alone += not moment.others.keys() & {"right", "depth"}
@@ -187,7 +201,7 @@ class Bag:
             )
         if lost := pairing.unmatched["detections"]:
             self._warn(
-                f"{lost} detection arrays belong to no recorded image, and are left out: record "
+                f"{lost} detection arrays belong to no recorded image, and go unjudged: record "
                 "every left image, and make the detector copy its header."
             )
 
