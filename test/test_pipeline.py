@@ -10,6 +10,7 @@ from context_proposals import Boxes, InputError, Pipeline, Settings
 from context_proposals.boxes import iou
 from context_proposals.config import load_settings
 from context_proposals.fusion import MAX_DETECTIONS
+from context_proposals.fusion.weighing import ALLOWANCE
 from context_proposals.recordings.kitti import ObjectFolder
 from context_proposals.recordings.street import Street
 
@@ -169,9 +170,10 @@ def test_detections_behind_a_partial_cover_pass(pipeline, real):
     assert unchanged(pipeline.process(left, None, None, hidden), hidden)
 
 
-def test_the_corner_of_a_near_car_is_kept_at_the_edge_alone(pipeline, real):
+def test_the_corner_of_a_near_car_has_the_benefit_of_the_doubt_at_the_edge(pipeline, real):
     corners = Boxes([[760, 335, 940, 375], [760, 320, 940, 360]], [0.9, 0.9], ["car", "car"])
-    assert pipeline.process(real.left, None, None, corners).rejected.ids.tolist() == [1]
+    cut, whole = pipeline.fusion.judge(pipeline.observe(real.left), corners).margins
+    assert cut - whole == pytest.approx(ALLOWANCE, abs=1)
 
 
 def test_a_failed_right_camera_costs_no_detection(pipeline, real):
