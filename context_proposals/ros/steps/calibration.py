@@ -12,8 +12,8 @@ from context_proposals.ros.flow import FlowNode
 from context_proposals.ros.inlet import Inlet
 from context_proposals.ros.topics import LEFT_INFO, RIGHT_INFO
 
-# Drivers send CameraInfo just after the image, so the very first frame waits for it.
-_FIRST_WAIT_SECONDS = 0.2
+# Drivers send CameraInfo just after the image, so a frame waits for the first, or a changed one.
+_WAIT_SECONDS = 0.2
 
 
 class Calibration:
@@ -25,6 +25,7 @@ class Calibration:
         self._infos: dict[str, Any] = {}
         self._arrived = threading.Condition()
         self._waited: set[str] = set()
+        self._outdated: set[str] = set()
         self._inlets: dict[str, Inlet] = {}
         if node.options.calibration:
             from context_proposals.recordings.calibration import read_camera
@@ -49,7 +50,10 @@ class Calibration:
         with self._arrived:
             if not names <= self._waited:
                 self._waited |= names
-                self._arrived.wait_for(lambda: names <= self._infos.keys(), _FIRST_WAIT_SECONDS)
+                self._arrived.wait_for(lambda: names <= self._infos.keys(), _WAIT_SECONDS)
+            # One camera's new P beside the other's old one would give a wrong baseline.
+            if is_pair and not self._arrived.wait_for(lambda: not self._outdated, _WAIT_SECONDS):
+                self._outdated.clear()
             infos = dict(self._infos)
         if not names <= infos.keys():
             return None
@@ -57,5 +61,9 @@ class Calibration:
 
     def _receive(self, name: str, info: Any) -> None:
         with self._arrived:
+            if name in self._outdated:
+                self._outdated.clear()
+            elif name in self._infos and bytes(self._infos[name].p) != bytes(info.p):
+                self._outdated = {LEFT_INFO, RIGHT_INFO} - {name}
             self._infos[name] = info
             self._arrived.notify()
