@@ -65,7 +65,7 @@ def judgeable(
     detections = detections[:MAX_DETECTIONS]
     groups = np.array([_GROUP_OF.get(str(n).strip().lower(), -1) for n in detections.names], int)
     # Made zero, a box with NaN or a wild corner has no area and drops out below.
-    xyxy = np.where((np.abs(detections.xyxy) < 1e6).all(axis=1)[:, None], detections.xyxy, 0)
+    xyxy = np.where(_tame(detections.xyxy)[:, None], detections.xyxy, 0)
     shown = np.clip(xyxy, 0, size[::-1] * 2)
     usable = (
         (groups >= 0)
@@ -77,6 +77,16 @@ def judgeable(
     return np.flatnonzero(usable), inside(xyxy[usable], size), groups[usable]
 
 
+def cue_forest(folder: ModelFolder) -> Forest:
+    """The forest whose vote is one of the cues, whatever the `candidates` setting."""
+    return Forest.from_arrays(folder.arrays(ranking_file("network")), "objectness")
+
+
+def _tame(xyxy: np.ndarray) -> np.ndarray:
+    """(N,) which boxes have no NaN and no wild corner."""
+    return (np.abs(xyxy) < 1e6).all(axis=1)
+
+
 class Fusion:
     """A safety filter: it never moves a box, and rejects only for evidence against it."""
 
@@ -86,7 +96,7 @@ class Fusion:
         arrays = folder.arrays(FUSION_FILE)
         self._weighing = Weighing.from_arrays(arrays)
         self._familiarity = Familiarity(*(arrays[field] for field in Familiarity._fields))
-        self._forest = Forest.from_arrays(folder.arrays(ranking_file("network")), "objectness")
+        self._forest = cue_forest(folder)
 
     def judge(self, evidence: Evidence | None, detections: Boxes) -> Verdict:
         """Without evidence, and wherever it is not sure of its own, detections pass unchanged."""
@@ -110,7 +120,7 @@ class Fusion:
         """The confident objects that no confident detection accounts for, kept or rejected."""
         objects = objects[objects.scores >= self.settings.missed_score]
         found = detections.xyxy[~(detections.scores < CONFIDENT)]
-        found = found[(np.abs(found) < 1e6).all(axis=1)]
+        found = found[_tame(found)]
         return objects[~(iou(objects.xyxy, found) >= MATCH).any(axis=1)]
 
     def _weigh(

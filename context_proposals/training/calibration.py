@@ -15,11 +15,9 @@ from context_proposals.config import Settings
 from context_proposals.errors import InputError
 from context_proposals.evaluation.filtering import FALSE, TRUE
 from context_proposals.fusion.cues import GROUPS
-from context_proposals.fusion.judgement import MOST_UNSEEN
+from context_proposals.fusion.judgement import MOST_UNSEEN, cue_forest
 from context_proposals.fusion.weighing import FUSION_FILE, Weighing
 from context_proposals.model_folder import ModelFolder, packed, refuse_existing, write_model
-from context_proposals.proposals.forest import Forest
-from context_proposals.proposals.ranking import ranking_file
 from context_proposals.recordings.kitti import ObjectFolder
 from context_proposals.training.corpus import boxed_frames
 from context_proposals.training.fusion import Trials, centred_on, collect_trials
@@ -59,7 +57,7 @@ def calibrate(
     model, found = ModelFolder(settings.model), ObjectFolder(folder, detections).detections
     assert found
     frames = [replace(frame, detectors={DETECTOR: found}) for frame in boxed_frames(folder)]
-    forest = Forest.from_arrays(model.arrays(ranking_file("network")), "objectness")
+    forest = cue_forest(model)
     trials, gists = collect_trials(
         views(frames, settings, "calibrating", PLAIN),
         {frame.drive: forest for frame in frames},
