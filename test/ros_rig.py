@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
@@ -87,6 +87,7 @@ class Rig:
         self.executor.add_node(self.node)
         self.processes, self.publishers, self.subscriptions = [], {}, {}
         self.heard, self.sent = defaultdict(list), []
+        self._probes = set()
         self.stamp = 1000 * PERIOD_NS
         self.listen("/diagnostics", FILTERED, REJECTED)
 
@@ -123,9 +124,16 @@ class Rig:
     def listen(self, *names, qos=1000):
         for name in (name for name in names if name not in self.subscriptions):
             kind = message_class(topic(name).kinds[0])
-            self.subscriptions[name] = self.node.create_subscription(
-                kind, name, self.heard[name].append, qos
-            )
+            hear = partial(self._hear, name)
+            self.subscriptions[name] = self.node.create_subscription(kind, name, hear, qos)
+
+    def _hear(self, name, message):
+        """A probe sent during discovery can be retransmitted, and so answered, after later ones."""
+        frame_id = message.header.frame_id if name in (FILTERED, REJECTED) else ""
+        if frame_id.startswith("probe"):
+            self._probes.add((name, frame_id))
+        else:
+            self.heard[name].append(message)
 
     def deafen(self, *names):
         for name in names:
@@ -147,8 +155,7 @@ class Rig:
         probe = message_class("vision_msgs/Detection2DArray")()
 
         def is_answered():
-            last = [self.heard[name][-1:] for name in (FILTERED, REJECTED)]
-            return all(each and each[0].header == probe.header for each in last)
+            return {(name, probe.header.frame_id) for name in (FILTERED, REJECTED)} <= self._probes
 
         for number in itertools.count():
             probe.header.frame_id = f"probe {next(_NUMBERS)}"

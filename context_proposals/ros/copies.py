@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import deque
 
-# A second copy follows within a round trip or a retransmission.
-TWIN_SECONDS = 3.0
+# A second copy follows within a retransmission, which can await Fast DDS's 3 s heartbeat. Much
+# longer, and a short bag's next loop could be taken for copies.
+TWIN_SECONDS = 4.0
 
 
 class Copies:

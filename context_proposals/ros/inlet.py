@@ -213,7 +213,9 @@ class LosslessInlet(Inlet):
         super().refresh()
         if not any(is_reliable(each.qos_profile) for each in self._publishers):
             self._reliable_works = False
-            self._copies = Copies()
+            # An empty graph says nothing: messages can arrive before it shows their publisher.
+            if self._publishers:
+                self._copies = Copies()
 
     def _plans(self) -> list[_Plan]:
         reliable, lossy = (_Plan(self.name, self._topic.kinds[0], mode) for mode in (True, False))
