@@ -45,7 +45,7 @@ REPORT = [
 ]
 EXTRAS = {
     "report": REPORT,
-    "train": ["torch>=2.4", "onnx", "safetensors", "huggingface_hub"],
+    "train": ["torch>=2.9", "onnx", "safetensors", "huggingface_hub", "transformers>=5"],
     "cuda": ["numba-cuda[cu13]"],
     "dask": ["distributed"],
     "test": ["pytest", "hypothesis", *REPORT],

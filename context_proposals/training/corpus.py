@@ -35,7 +35,7 @@ FOLDS = 4
 # Without a frames.tsv, a folder's frames count as this many consecutive drives.
 ASSUMED_DRIVES = 12
 # The share of crops that come from frames with boxes, if there are both kinds.
-BOXED_SHARE = 0.6
+BOXED_SHARE = 0.62
 
 
 @dataclass
@@ -73,12 +73,16 @@ def split_labels(
 
 @dataclass(frozen=True)
 class BoxedFrame:
-    """A frame with labelled boxes, and what each detector in `detections/` found in it."""
+    """A frame with labelled boxes, and what each detector in `detections/` found in it.
+
+    `guesses` is an image of model-labelled pixels.
+    """
 
     folder: ObjectFolder
     index: int
     drive: str
     detectors: dict[str, DetectionFolder]
+    guesses: Path | None = None
 
     @property
     def name(self) -> str:
@@ -94,9 +98,10 @@ class BoxedFrame:
     def example(self) -> Example:
         image = read_image(self.folder.left_paths[self.name])
         image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image.copy()
-        return Example(
-            image, np.full(image.shape[:2], IGNORED, np.uint8), True, False, *self.objects
-        )
+        labels = np.full(image.shape[:2], IGNORED, np.uint8)
+        if self.guesses:
+            labels[:] = read_image(self.guesses)
+        return Example(image, labels, True, False, *self.objects)
 
 
 @dataclass(frozen=True)
@@ -178,6 +183,13 @@ class Corpus:
         """The held-out drives, dealt by size into up to `FOLDS` folds."""
         drives = [drive for drive, _ in Counter(f.drive for f in self.held_out).most_common()]
         return [drives[fold::FOLDS] for fold in range(min(FOLDS, len(drives)))]
+
+    def some_painted(self, most: int, rng: np.random.Generator) -> list[PaintedFrame]:
+        count = min(most, len(self.painted))
+        return [
+            self.painted[i]
+            for i in rng.choice(len(self.painted), count, False, self._painted_chances)
+        ]
 
     def draw(self, rng: np.random.Generator) -> Example:
         if self.painted and rng.random() > BOXED_SHARE:

@@ -15,6 +15,9 @@ class Plan:
     )
     batch: int = setting(8, "Crops a step.", limits=(2, 1024))
     seed: int = setting(0, "Seeds every random choice.", limits=(0, 2**31 - 3))
+    teachers: bool = setting(
+        True, "Have DINOv2 and Segment Anything, from huggingface.co, label pixels in boxed frames."
+    )
     paper: bool = setting(True, "Also fit the forests that paper.yaml needs.")
     context: str = setting(
         "",

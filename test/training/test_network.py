@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -65,18 +67,18 @@ def test_the_shipped_network_survives_restoring_and_exporting():
 
 def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
     monkeypatch.setattr(descent, "STEPS_A_CHECKPOINT", 2)
-    corpus = type("OneFrame", (), {"draw": lambda self, rng: one_box()})()
+    corpus = SimpleNamespace(draw=lambda _: one_box(), boxed=[SimpleNamespace(example=one_box)])
 
     def run(work, stop_after=None):
         torch.manual_seed(0)
-        module, calls = torch.nn.Linear(3, 1).to(descent.DEVICE), []
+        module, calls = torch.nn.Conv2d(3, 32, 3).to(descent.DEVICE), []
 
         def loss(batch):
             calls.append(1)
             if len(calls) == stop_after:
                 raise KeyboardInterrupt
-            pixels = batch["image"].float().mean((1, 2))
-            return {"loss": (module(pixels) - torch.rand_like(pixels[:, :1])).square().mean()}
+            pixels = batch["image"][:, ::8, ::8].movedim(3, 1).float()
+            return {"loss": (module(pixels) - torch.rand(1).item()).square().mean()}
 
         work.mkdir(exist_ok=True)
         course = descent.Course("toy", 5, 2, {"": 0.1})

@@ -29,6 +29,13 @@ class Outputs(NamedTuple):
     dense: Tensor
 
 
+def imagenet_input(images: Tensor) -> Tensor:
+    """Our normalised BGR images as the RGB ones that pretrained networks expect."""
+    rgb = (images.flip(1) * PIXEL_SPREAD + PIXEL_CENTRE) / 255
+    mean, deviation = rgb.new_tensor(IMAGENET_STATISTICS)[..., None, None]
+    return (rgb - mean) / deviation
+
+
 def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False),
@@ -68,9 +75,7 @@ class ResNetFront(nn.Module):
         self.layer1 = stage(64, 64, 1)
 
     def forward(self, images: Tensor) -> Tensor:
-        rgb = (images.flip(1) * PIXEL_SPREAD + PIXEL_CENTRE) / 255
-        mean, deviation = rgb.new_tensor(IMAGENET_STATISTICS)[..., None, None]
-        grid = self.bn1(self.conv1((rgb - mean) / deviation)).relu()
+        grid = self.bn1(self.conv1(imagenet_input(images))).relu()
         return self.layer1(functional.max_pool2d(grid, 3, 2, 1))
 
 

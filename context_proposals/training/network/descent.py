@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import torch
@@ -19,6 +20,8 @@ from context_proposals.training.network.crops import Crops
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 STEPS_A_CHECKPOINT = 500
+WEIGHT_DECAY = 0.05
+LEAST_MUON_ROWS = 32
 
 
 @dataclass
@@ -35,19 +38,45 @@ class Course:
         return min((step + 1) / warm_up, 1) * (1 + math.cos(math.pi * step / self.steps)) / 2
 
 
-def _optimiser(module: nn.Module, rates: dict[str, float]) -> torch.optim.Optimizer:
-    groups: dict[tuple[float, bool], list[Tensor]] = {}
-    for name, tensor in module.named_parameters():
-        rate = next(rate for start, rate in rates.items() if name.startswith(start))
-        if tensor.requires_grad and rate:
-            groups.setdefault((rate, tensor.ndim > 1), []).append(tensor)
-    return torch.optim.AdamW(
-        [
-            {"params": tensors, "peak": rate, "weight_decay": 0.05 * decays}
-            for (rate, decays), tensors in groups.items()
-        ],
-        fused=True,
-    )
+def _matrix(kernel: Tensor) -> Tensor:
+    """A row for each output channel. Of a channels-last kernel, this is a view."""
+    return kernel.movedim(1, 3).flatten(1)
+
+
+class _Optimisers:
+    """Muon (Jordan et al.) for the 3x3 kernels, which it fits in fewer steps; AdamW elsewhere."""
+
+    def __init__(self, module: nn.Module, rates: dict[str, float]) -> None:
+        self._matrices: dict[Tensor, Tensor] = {}
+        groups: dict[tuple[bool, float, bool], list[Tensor]] = {}
+        for name, tensor in module.named_parameters():
+            rate = next(rate for start, rate in rates.items() if name.startswith(start))
+            if tensor.requires_grad:
+                square = tensor.shape[2:] == (3, 3) and len(tensor) >= LEAST_MUON_ROWS
+                if square:
+                    self._matrices[tensor] = _matrix(tensor.detach())
+                group = groups.setdefault((square, rate, tensor.ndim > 1), [])
+                group.append(self._matrices.get(tensor, tensor))
+
+        def of(kind: bool) -> list[dict[str, Any]]:
+            return [
+                {"params": tensors, "peak": rate, "weight_decay": WEIGHT_DECAY * decays}
+                for (square, rate, decays), tensors in groups.items()
+                if square == kind
+            ]
+
+        self.both = (
+            torch.optim.Muon(of(True), adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(of(False), fused=True),
+        )
+
+    def step(self, share_of_peak: float) -> None:
+        for kernel, matrix in self._matrices.items():
+            matrix.grad = None if kernel.grad is None else _matrix(kernel.grad)
+        for optimiser in self.both:
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * share_of_peak
+            optimiser.step()
 
 
 def _single_threaded(_worker: int) -> None:
@@ -62,12 +91,14 @@ def descend(
     work: Path,
 ) -> None:
     """Minimise the sum of `losses(batch)`, going on from any checkpoint in `work`."""
-    optimiser = _optimiser(module.train(), course.rates)
+    torch.backends.cudnn.benchmark = True
+    optimisers = _Optimisers(module.to(memory_format=torch.channels_last).train(), course.rates)
     checkpoint, step = work / f"{course.name}.pt", 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, DEVICE, weights_only=True)
         module.load_state_dict(saved["module"])
-        optimiser.load_state_dict(saved["optimiser"])
+        for optimiser, state in zip(optimisers.both, saved["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
         step = saved["step"]
     batches = DataLoader(
         crops,
@@ -80,20 +111,19 @@ def descend(
     with tqdm(desc=course.name, total=course.steps, initial=step, mininterval=2) as progress:
         for batch in batches if step < course.steps else ():
             torch.manual_seed(crops.seed << 32 | step)
-            for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * course.share_of_peak(step)
             parts = losses({k: v.to(DEVICE, non_blocking=True) for k, v in batch.items()})
-            optimiser.zero_grad()
+            module.zero_grad()
             torch.stack(list(parts.values())).sum().backward()
             nn.utils.clip_grad_norm_(module.parameters(), 5)
-            optimiser.step()
+            optimisers.step(course.share_of_peak(step))
             step += 1
             progress.update()
             if step % 50 == 0:
                 progress.set_postfix({k: f"{v.item():.3f}" for k, v in parts.items()}, False)
             if step % STEPS_A_CHECKPOINT == 0 or step >= course.steps:
-                state = {"module": module.state_dict(), "optimiser": optimiser.state_dict()}
-                torch.save({**state, "step": step}, checkpoint.with_suffix(".part"))
+                states = [optimiser.state_dict() for optimiser in optimisers.both]
+                saved = {"module": module.state_dict(), "optimisers": states, "step": step}
+                torch.save(saved, checkpoint.with_suffix(".part"))
                 checkpoint.with_suffix(".part").replace(checkpoint)
             if step >= course.steps:
                 break

@@ -6,15 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from context_proposals.classes import LABELS
-from context_proposals.recordings.segmentation import IGNORED
 from context_proposals.semantics.layout import BLIND, BOX, OFFSET_UNIT, SIZE_UNIT, STRIDE
+from context_proposals.training.network.answers import answer_tables
 from context_proposals.training.network.architecture import Outputs
+from context_proposals.training.network.descent import DEVICE
 
-# Thin and rare labels count for more, as they do in the mean IoU.
-EMPHASIS = {"road_marking": 2, "fence": 1.6, "pole": 2.5, "pedestrian": 3, "sign": 3, "cyclist": 3}
-LABEL_WEIGHTS = [float(EMPHASIS.get(name, 1)) for name in LABELS]
-ROAD, MARKING = LABELS.index("road"), LABELS.index("road_marking")
+ALLOWED, LABEL_WEIGHTS = (torch.from_numpy(table).to(DEVICE) for table in answer_tables())
 
 
 def decoded(dense: Tensor) -> Tensor:
@@ -46,15 +43,15 @@ def _score_loss(logits: Tensor, wanted: Tensor, weight: Tensor) -> Tensor:
     return (loss * weight).sum() / (wanted.sum(1) * weight).sum().clamp(min=100)
 
 
-def _label_loss(logits: Tensor, labels: Tensor, markings: Tensor, seen: Tensor) -> Tensor:
-    logs = functional.interpolate(logits, scale_factor=2, mode="bilinear").log_softmax(1)
-    ids = labels.long().clamp(max=len(LABELS) - 1)
-    right = logs.gather(1, ids[:, None])[:, 0]
-    # Most frames call a road marking road, so there either answer is right.
-    either = torch.logaddexp(logs[:, ROAD], logs[:, MARKING])
-    right = torch.where((ids == ROAD) & ~markings[:, None, None], either, right)
-    seen = seen.repeat_interleave(2, 1).repeat_interleave(2, 2)
-    weight = logs.new_tensor(LABEL_WEIGHTS)[ids] * (labels != IGNORED) * seen
+def _label_loss(logits: Tensor, labels: Tensor, seen: Tensor) -> Tensor:
+    """The cross-entropy of giving any allowed answer."""
+    # Channels first: a softmax along so short a last axis is four times as slow on a CPU.
+    chances = functional.interpolate(logits.contiguous(), scale_factor=2, mode="bilinear").softmax(
+        1
+    )
+    allowed = functional.embedding(labels.int(), ALLOWED).movedim(3, 1).contiguous()
+    right = ((chances * allowed).sum(1) + 1e-12).log()
+    weight = LABEL_WEIGHTS[labels.int()] * seen.repeat_interleave(2, 1).repeat_interleave(2, 2)
     return -(right * weight).sum() / weight.sum().clamp(min=0.1 * weight.numel())
 
 
@@ -66,7 +63,7 @@ def losses(ours: Outputs, batch: dict[str, Tensor], unseen: Tensor) -> dict[str,
     wanted = (batch["object"][:, None] == classes) * overlap.clamp(min=0.2)[:, None]
     blind = functional.binary_cross_entropy_with_logits(dense[:, BLIND], unseen.float())
     return {
-        "labels": _label_loss(ours.labels.float(), batch["labels"], batch["markings"], seen),
+        "labels": 2 * _label_loss(ours.labels.float(), batch["labels"], seen),
         "scores": 1.5 * _score_loss(dense[:, :BLIND], wanted, batch["score_weight"] * seen),
         "boxes": 2 * box,
         "blind": 0.5 * blind,

@@ -1,10 +1,8 @@
-"""Cutting people out of the training frames, and pasting them into others."""
+"""Pasting people into a training frame, and things in front of them."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -13,94 +11,98 @@ from context_proposals.boxes import areas, intersections
 from context_proposals.classes import LABELS
 from context_proposals.recordings.segmentation import IGNORED
 from context_proposals.semantics.layout import DENSE_CLASSES
-from context_proposals.training.corpus import Corpus, Example
-
-PEDESTRIAN, CYCLIST = DENSE_CLASSES.index("pedestrian"), DENSE_CLASSES.index("cyclist")
-LEAST_HEIGHT = 30  # Pixels. Smaller people are too rough to enlarge.
-# The surroundings that come with a boxed person, in shares of their height. Were the seam at the
-# box's edge, the network would learn to look for seams.
-MARGINS = (0.1, 0.45)
-MOST_SPRITES = 3000
+from context_proposals.training.corpus import Example
+from context_proposals.training.network.sprites import CYCLIST, PEDESTRIAN, Sprite
 
 
-@dataclass(frozen=True)
-class Sprite:
-    """(h, w, 4) BGRA pixels, the box of the person in them, and whether alpha is their outline."""
-
-    pixels: np.ndarray
-    box: np.ndarray
-    kind: int
-    outlined: bool
-
-
-def _outlined(example: Example) -> Iterator[Sprite]:
-    """The lone, whole pedestrians of a frame with pixel labels."""
-    mask = (example.labels == LABELS.index("pedestrian")).astype(np.uint8)
-    for left, top, width, height, area in cv2.connectedComponentsWithStats(mask)[2][1:]:
-        if height >= LEAST_HEIGHT and 2.2 < height / width < 4.2 and area > width * height / 3:
-            part = np.s_[top : top + height, left : left + width]
-            alpha = cv2.GaussianBlur(mask[part] * 255, (3, 3), 0)
-            pixels = np.dstack([example.image[part], alpha])
-            yield Sprite(pixels, np.array([0, 0, width, height]), PEDESTRIAN, True)
-
-
-def _feathered(example: Example, rng: np.random.Generator) -> Iterator[Sprite]:
-    """The lone people of a frame with boxes, each with surroundings that fade out."""
-    for box, kind in zip(example.xyxy, example.classes, strict=True):
-        margins = rng.uniform(*MARGINS, 4) * (box[3] - box[1]) * (-1, -0.6, 1, 0.6)
-        left, top, right, bottom = outer = (box + margins).round().astype(int)
-        others = intersections(outer[None], example.xyxy).sum() - areas(box[None])[0]
-        whole = min(left, top) >= 0 and (outer[2:] <= example.image.shape[1::-1]).all()
-        lone = others < 0.3 * areas(box[None])[0]
-        if kind in (PEDESTRIAN, CYCLIST) and box[3] - box[1] >= LEAST_HEIGHT and whole and lone:
-            across = np.interp(np.arange(left, right), (left, *box[::2], right), (0, 1, 1, 0))
-            down = np.interp(np.arange(top, bottom), (top, *box[1::2], bottom), (0, 1, 1, 0))
-            alpha = (255 * np.outer(down, across)).astype(np.uint8)
-            pixels = np.dstack([example.image[top:bottom, left:right], alpha])
-            yield Sprite(pixels, box - (left, top, left, top), kind, False)
+def _spot(
+    example: Example, sprite: Sprite, columns: np.ndarray, rng: np.random.Generator
+) -> tuple[float, float, float]:
+    """The column, the row of the feet and the height: often small, or beside somebody else."""
+    people, height = (
+        example.xyxy[np.isin(example.classes, (PEDESTRIAN, CYCLIST))],
+        len(example.image),
+    )
+    people = people[(people[:, 0] > columns[0]) & (people[:, 3] - people[:, 1] < sprite.tallest)]
+    if sprite.outlined and len(people) and rng.random() < 0.3:
+        left, top, right, bottom = people[rng.integers(len(people))]
+        tall = (bottom - top) * rng.uniform(0.85, 1.2)
+        x = (left + right) / 2 + (right - left) * rng.uniform(0.45, 1.3) * rng.choice((-1, 1))
+        return x, bottom + tall * rng.uniform(0, 0.08), tall
+    tall = np.exp(rng.uniform(*np.log(np.minimum(height * np.array([0.06, 0.3]), sprite.tallest))))
+    return (
+        rng.uniform(*columns),
+        height * rng.uniform(0.44, 0.52) + tall * rng.uniform(0.7, 1.1),
+        tall,
+    )
 
 
-def collect_sprites(corpus: Corpus, seed: int) -> list[Sprite]:
-    """Cyclists are listed three times: outnumbered, they get the narrow boxes of pedestrians."""
-    rng = np.random.default_rng(seed)
-    outlined = (sprite for frame in corpus.painted for sprite in _outlined(frame.example()))
-    feathered = (sprite for frame in corpus.boxed for sprite in _feathered(frame.example(), rng))
-    sprites = [s for part in (outlined, feathered) for s in itertools.islice(part, MOST_SPRITES)]
-    return sprites + 2 * [sprite for sprite in sprites if sprite.kind == CYCLIST]
+def _blend(
+    example: Example, sprite: Sprite, layer: np.ndarray, outer: np.ndarray, rng: np.random.Generator
+) -> None:
+    """`layer` is BGRA from 0 to 1, with colours that are already multiplied by alpha."""
+    part, alpha = np.s_[outer[1] : outer[3], outer[0] : outer[2]], layer[..., 3:]
+    # Towards the light of the new place, which puts many of them in the shade.
+    light = (example.image[part].mean() + 5) / (255 * layer[..., :3].mean() / alpha.mean() + 5)
+    gain = min(light ** rng.uniform(0, 0.9), 1.5) * np.exp(rng.normal(0, 0.25 * sprite.outlined))
+    haze = rng.uniform(0, 0.15) * example.image[part].mean()
+    colours = 255 * gain * layer[..., :3] + alpha * haze
+    example.image[part] = np.minimum(colours + (1 - alpha) * example.image[part], 255)
+    label = LABELS.index(DENSE_CLASSES[sprite.kind]) if sprite.outlined else IGNORED
+    example.labels[part][alpha[..., 0] > 0.35] = label
 
 
-def paste_people(example: Example, sprites: Sequence[Sprite], rng: np.random.Generator) -> None:
-    """Stand a few people on the ground, many of them small or beside somebody else."""
-    height, width = example.image.shape[:2]
+def paste_people(
+    example: Example, sprites: Sequence[Sprite], columns: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Stand a few people on the ground, between two columns."""
     for _ in range(rng.integers(1, 6)):
         sprite = sprites[int(rng.integers(len(sprites)))]
-        people = example.xyxy[np.isin(example.classes, (PEDESTRIAN, CYCLIST))]
-        if sprite.outlined and len(people) and rng.random() < 0.6:
-            left, top, right, bottom = people[rng.integers(len(people))]
-            tall = (bottom - top) * rng.uniform(0.85, 1.2)
-            x = (left + right) / 2 + (right - left) * rng.uniform(0.45, 1.3) * rng.choice((-1, 1))
-            foot = bottom + tall * rng.uniform(0, 0.08)
-        else:
-            tall = height * np.exp(rng.uniform(np.log(0.06), np.log(0.3)))
-            x = rng.uniform(0, width)
-            foot = height * rng.uniform(0.45, 0.51) + tall * rng.uniform(0.7, 1.1)
-        zoom = min(tall / (sprite.box[3] - sprite.box[1]), 1.4)
-        size = np.maximum(np.array(sprite.pixels.shape[1::-1]) * zoom, 2).round().astype(int)
+        x, foot, tall = _spot(example, sprite, columns, rng)
+        zoom = tall / (sprite.box[3] - sprite.box[1]) * np.exp(rng.normal(0, (0.06, 0)))
+        size = np.maximum(sprite.pixels.shape[1::-1] * zoom, 2).round().astype(int)
         box = sprite.box * np.tile(size / sprite.pixels.shape[1::-1], 2)
-        left, top = corner = np.array([x - size[0] / 2, foot - box[3]]).round().astype(int)
+        corner = np.array([x - size[0] / 2, foot - box[3]]).round().astype(int)
         outer = np.hstack([corner, corner + size])
-        hidden = intersections(example.xyxy, outer[None])[:, 0] / np.maximum(areas(example.xyxy), 1)
-        if min(left, top) < 0 or (outer[2:] > (width, height)).any() or (hidden > 0.5).any():
+        covered = np.tile(corner, 2) + box if sprite.outlined else outer
+        hidden = intersections(example.xyxy, covered[None])[:, 0] / np.maximum(
+            areas(example.xyxy), 1
+        )
+        if (
+            corner.min() < 0
+            or (outer[2:] > example.image.shape[1::-1]).any()
+            or (hidden > 0.5).any()
+        ):
             continue
-        pixels = cv2.resize(sprite.pixels, size.tolist(), interpolation=cv2.INTER_AREA)
+        layer = cv2.cvtColor(sprite.pixels, cv2.COLOR_RGBA2mRGBA) / np.float32(255)
+        layer = cv2.resize(layer, size.tolist(), interpolation=cv2.INTER_AREA)
+        layer = cv2.GaussianBlur(layer, (3, 3), rng.uniform(0.3, 0.7))
         if rng.random() < 0.5:
-            pixels, box[::2] = pixels[:, ::-1], size[0] - box[2::-2]
-        part, alpha = np.s_[top : outer[3], left : outer[2]], pixels[..., 3:] / np.float32(255)
-        # Towards the light of the new place, which puts many of them in the shade.
-        light = (example.image[part].mean() + 5) / (pixels[..., :3].mean() + 5)
-        colours = np.minimum(pixels[..., :3] * min(light ** rng.uniform(0, 1), 1.5), 255)
-        example.image[part] = alpha * colours + (1 - alpha) * example.image[part]
-        label = LABELS.index("pedestrian") if sprite.outlined else IGNORED
-        example.labels[part][alpha[..., 0] > 0.5] = label
+            layer, box[::2] = layer[:, ::-1], size[0] - box[2::-2]
+        _blend(example, sprite, layer, outer, rng)
         example.xyxy = np.vstack([example.xyxy, box + np.tile(corner, 2)])
         example.classes = np.append(example.classes, sprite.kind)
+
+
+def paste_poles(example: Example, columns: np.ndarray, rng: np.random.Generator) -> None:
+    """Stand a pole or two in front of somebody, or anywhere: not all that is pasted is a person."""
+    height = len(example.image)
+    seen = example.xyxy[(example.xyxy[:, 2] > columns[0]) & (example.xyxy[:, 0] < columns[1])]
+    for _ in range(rng.integers(1, 3)):
+        x, foot = rng.uniform(*columns), height * rng.uniform(0.55, 0.8)
+        wide, tall = rng.uniform(2, 9), height * np.exp(rng.uniform(np.log(0.06), 0))
+        if len(seen) and rng.random() < 0.6:
+            left, top, right, bottom = seen[rng.integers(len(seen))]
+            x, foot = rng.uniform(left, right), bottom + (bottom - top) * rng.uniform(0.1, 0.8)
+            wide, tall = np.clip((right - left) * rng.uniform(0.1, 0.4), 2, 16), height
+        left, top, right, bottom = np.maximum(
+            (x - wide / 2, foot - tall, x + wide / 2, foot), 0
+        ).astype(int)
+        behind = example.image[top:bottom, left:right]
+        if behind.size:
+            shades = np.exp(rng.normal(0, 0.3, (4, 2, 1)) + rng.normal(0, 0.05, 3))
+            grey = (behind.mean() + 20) * np.exp(rng.normal(-0.2, 0.5))
+            pole = np.minimum(grey * cv2.resize(shades, behind.shape[1::-1]), 255)
+            alpha = np.hanning(behind.shape[1] + 2)[1:-1, None].clip(0, 0.4) / 0.4
+            behind[:] = alpha * pole + (1 - alpha) * behind
+            example.labels[top:bottom, left:right] = LABELS.index("pole")

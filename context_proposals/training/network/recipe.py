@@ -17,9 +17,11 @@ from context_proposals.training.network.architecture import Network
 from context_proposals.training.network.crops import Crops
 from context_proposals.training.network.descent import Course
 from context_proposals.training.network.export import export_half, export_int8
-from context_proposals.training.network.pasting import collect_sprites
+from context_proposals.training.network.outlines import outline
 from context_proposals.training.network.photometry import normalised
 from context_proposals.training.network.restore import restore
+from context_proposals.training.network.sprites import collect_sprites
+from context_proposals.training.network.teacher import taught_frames
 from context_proposals.training.plan import Plan
 
 STEM_STEPS, STEM_RATES = 200, {"": 5e-3}
@@ -47,7 +49,10 @@ def trained_network(
     corpus: Corpus, plan: Plan, start: bytes | None, work: Path
 ) -> dict[str, bytes]:
     """`start` is a half-precision network to go on from, in place of ImageNet's weights."""
-    crops = Crops(corpus, collect_sprites(corpus, plan.seed), plan.seed)
+    if plan.teachers:
+        corpus.boxed = taught_frames(corpus, work / "guesses", plan.seed)
+    sprites = collect_sprites(corpus, outline if plan.teachers else lambda _: [], plan.seed)
+    crops = Crops(corpus, sprites, plan.seed)
     share = (plan.batch / RATED_BATCH) ** 0.5
     if start:
         images = torch.from_numpy(np.stack([crops[i]["image"] for i in range(plan.batch)]))
@@ -57,5 +62,6 @@ def trained_network(
         course = Course("stem", min(STEM_STEPS, plan.steps), plan.batch, STEM_RATES)
         network = courses.imagenet_network(crops, course, work)
     rates = {name: share * rate for name, rate in RATES.items()}
-    courses.fit_network(network, crops, Course("network", plan.steps, plan.batch, rates), work)
+    course = Course("network", plan.steps, plan.batch, rates)
+    courses.fit_network(network, crops, course, work)
     return exported(network, corpus, plan.seed)

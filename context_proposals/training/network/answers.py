@@ -1,0 +1,40 @@
+"""Pixel labels that allow several answers, for where the truth is only partly known.
+
+The ids below `len(LABELS)` allow that label alone.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from context_proposals.classes import LABELS
+from context_proposals.recordings.segmentation import IGNORED
+
+ROAD, MARKING, POLE = (LABELS.index(name) for name in ("road", "road_marking", "pole"))
+PEOPLE = [LABELS.index("pedestrian"), LABELS.index("cyclist")]
+# Most frames call a road marking road.
+ROAD_OR_MARKING = len(LABELS)
+# What a frame with boxes says of the pixels outside them.
+NOBODY = ROAD_OR_MARKING + 1
+# Plus a label: the teacher's guess. It is too coarse to see poles and markings.
+GUESSED = NOBODY + 1
+
+# Thin and rare labels count for more, as they do in the mean IoU.
+EMPHASIS = {"road_marking": 2, "fence": 1.8, "pole": 2.5, "pedestrian": 2.5, "sign": 3}
+EMPHASIS |= {"cyclist": 2.5, "pavement": 1.4}
+GUESS_WEIGHT = 0.7
+
+
+def answer_tables() -> tuple[np.ndarray, np.ndarray]:
+    """For each id: (256, len(LABELS)) which labels are right, and (256,) its weight in the loss."""
+    count = len(LABELS)
+    allowed, weights = np.ones((256, count), np.float32), np.ones(256, np.float32)
+    guesses = np.s_[GUESSED : GUESSED + count]
+    allowed[:count] = allowed[guesses] = np.eye(count)
+    allowed[ROAD_OR_MARKING] = allowed[ROAD] + allowed[MARKING]
+    allowed[GUESSED + ROAD, MARKING] = allowed[guesses, POLE] = 1
+    allowed[NOBODY, PEOPLE] = 0
+    weights[:count] = [EMPHASIS.get(name, 1) for name in LABELS]
+    weights[guesses] = GUESS_WEIGHT * weights[:count]
+    weights[NOBODY], weights[IGNORED] = GUESS_WEIGHT, 0
+    return allowed, weights

@@ -1,0 +1,71 @@
+"""The pretrained models that label pixels in frames with boxes."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+from context_proposals.classes import LABELS  # noqa: E402
+from context_proposals.recordings.segmentation import IGNORED  # noqa: E402
+from context_proposals.training.corpus import Example  # noqa: E402
+from context_proposals.training.network import answers, crops, outlines, teacher  # noqa: E402
+from context_proposals.training.network.sprites import CYCLIST, PEDESTRIAN, Sprite  # noqa: E402
+
+SKY, VEGETATION = LABELS.index("sky"), LABELS.index("vegetation")
+
+
+def hedge(seed, edge):
+    """Blue sky, with a green hedge right of the edge."""
+    image = np.full((112, 224, 3), (250, 200, 150), np.uint8)
+    image[:, edge:] = np.random.default_rng(seed).random((112, 224 - edge, 1)) * (40, 160, 60)
+    labels = np.full((112, 224), SKY, np.uint8)
+    labels[:, edge:] = VEGETATION
+    return Example(image, labels)
+
+
+def test_the_teacher_labels_a_frame_that_it_has_not_seen():
+    torch.manual_seed(0)
+    taught, unseen = teacher.Teacher(), hedge(9, 150)
+    taught.learn([SimpleNamespace(example=lambda n=n: hedge(n, 50 + 60 * n)) for n in range(3)])
+    guesses = teacher.guessed_labels(taught.probabilities(unseen.image))
+    assert (guesses == answers.GUESSED + unseen.labels).mean() > 0.9
+
+
+def test_boxes_say_who_a_guessed_person_is_and_where_nobody_is():
+    labels = np.full((100, 200), IGNORED, np.uint8)
+    labels[20:80, 40:50] = labels[20:80, 150:160] = answers.GUESSED + LABELS.index("pedestrian")
+    boxes, unsure = np.array([[30.0, 10, 70, 90]]), np.array([[100.0, 0, 120, 20]])
+    example = Example(None, labels, True, False, boxes, np.array([CYCLIST]), unsure)
+    crops.complete_labels(example)
+    assert labels[70, 45] == LABELS.index("cyclist")
+    assert labels[70, 155] == labels[10, 110] == labels[85, 65] == IGNORED
+    assert labels[50, 100] == answers.NOBODY
+
+
+def test_each_outline_returns_to_its_own_sprite(monkeypatch):
+    """The stand-in for Segment Anything outlines whatever is bright in each box."""
+
+    def segment(pixels, input_boxes, multimask_output):
+        logits = 8 * torch.nn.functional.avg_pool2d(pixels.float().mean(1, keepdim=True), 4)
+        count = input_boxes.shape[1]
+        masks = logits[:, None].expand(1, count, -1, -1, -1)
+        return SimpleNamespace(pred_masks=masks, iou_scores=torch.ones(1, count, 1))
+
+    model = SimpleNamespace(to=lambda *_: segment)
+    monkeypatch.setattr(transformers.SamModel, "from_pretrained", lambda _: model)
+    people = []
+    for height in range(60, 160, 5):
+        pixels = np.full((height + 20, 70, 4), (10, 10, 10, 255), np.uint8)
+        cv2.ellipse(pixels, ((35, 10 + height / 2), (36, height), 0), (255,) * 4, cv2.FILLED)
+        people.append(Sprite(pixels, np.array([10, 10, 60, 10 + height]), PEDESTRIAN, False, 99))
+    wall = people[0].pixels.copy()
+    wall[5:-5, 12:-12] = 255
+    found = outlines.outline([replace(people[0], pixels=wall), *people])
+    for sprite, person in zip(found, people, strict=True):
+        assert sprite.outlined
+        assert ((sprite.pixels[..., 3] > 127) == (person.pixels[..., 0] > 127)).mean() > 0.96
