@@ -149,7 +149,7 @@ def _close_to(name: str) -> str:
 
 def _read_values(path: str | os.PathLike[str]) -> dict[str, Any]:
     document = read_yaml(path)
-    sections = list(_parameter_sections(document))
+    sections = list(parameter_sections(document))
     if not sections:
         return document
     # As in ROS, a named node's section overrides a wildcard's.
@@ -163,10 +163,10 @@ def _read_values(path: str | os.PathLike[str]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if name not in of_nodes}
 
 
-def _parameter_sections(tree: dict[str, Any], node: str = "") -> Iterator[tuple[str, Any]]:
+def parameter_sections(tree: dict[str, Any], node: str = "") -> Iterator[tuple[str, Any]]:
     """(node name, parameters) for each node of a ROS parameter file."""
     for key, branch in tree.items():
         if key == "ros__parameters" and isinstance(branch, dict):
             yield node, branch
         elif isinstance(branch, dict):
-            yield from _parameter_sections(branch, f"{node}/{key}")
+            yield from parameter_sections(branch, f"{node}/{str(key).strip('/')}")

@@ -6,7 +6,6 @@ import hashlib
 import io
 import json
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from context_proposals.errors import InputError
+from context_proposals.staging import staged
 from context_proposals.textfiles import read_text
 
 FORMAT = 1
@@ -84,12 +84,9 @@ def refuse_existing(path: Path) -> None:
 def write_model(path: Path, files: Mapping[str, bytes], card: Mapping[str, Any]) -> None:
     """Write a new model folder, whole or not at all."""
     refuse_existing(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
     checksums = {name: hashlib.sha256(data).hexdigest() for name, data in sorted(files.items())}
     manifest = json.dumps({"format": FORMAT, "card": card, "files": checksums}, indent=2) + "\n"
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as staging:
-        folder = Path(staging) / "model"
+    with staged(path) as folder:
         folder.mkdir()
         for name, data in {**files, MANIFEST: manifest.encode()}.items():
             (folder / name).write_bytes(data)
-        folder.rename(path)

@@ -20,7 +20,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy  # noqa: E
 
 from context_proposals.recordings.messages.stamps import stamp_ns  # noqa: E402
 from context_proposals.recordings.street import Street  # noqa: E402
-from context_proposals.ros.conversion import build, frame_messages, message_class  # noqa: E402
+from context_proposals.ros.conversion import build, message_class  # noqa: E402
 from context_proposals.ros.topics import DETECTIONS, FILTERED, REJECTED, topic  # noqa: E402
 
 # Large enough for stereo geometry alone to reject planted detections, whatever the model.
@@ -173,7 +173,7 @@ class Rig:
         """By topic. Each detection gets an id of its own."""
         self.stamp += PERIOD_NS
         header = build.header(self.stamp if stamp is None else stamp, "camera")
-        messages = frame_messages(shown or frame(self.stamp // PERIOD_NS), header)
+        messages = build.frame(header, shown or frame(self.stamp // PERIOD_NS))
         for detection in messages[DETECTIONS].detections:
             detection.id = f"box {next(_NUMBERS)}"
             detection.results[0].pose.covariance[0] = 0.5

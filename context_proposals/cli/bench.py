@@ -16,7 +16,7 @@ from context_proposals.evaluation.speed import SECTIONS
 from context_proposals.evaluation.speed.workload import Workload
 from context_proposals.evaluation.targets import SPEED, compared
 from context_proposals.recordings import STREET, open_recording
-from context_proposals.recordings.staging import refuse_to_replace, staged
+from context_proposals.staging import refuse_to_replace, staged
 
 FRAMES = 10  # held in memory, and taken in turn
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from context_proposals.class_list import ClassList
 from context_proposals.cli import options
+from context_proposals.recordings.kitti import ObjectFolder
 from context_proposals.training.calibration import calibrate
 from context_proposals.training.promise import CONFIDENCE
 
@@ -27,13 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="The share of true people, and of true vehicles, that you can lose (default: 1.2).",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="The new model.")
+    options.add_classes(parser)
     options.add_settings(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    report = calibrate(
-        args.folder, args.detections, args.out, args.loss, options.settings_from(args)
-    )
+    folder = ObjectFolder(args.folder, args.detections, classes=ClassList.load(args.classes))
+    report = calibrate(folder, args.out, args.loss, options.settings_from(args))
     print(f"Cross-validated over drives, with {100 * CONFIDENCE:g} % confidence intervals:")
     for group, outcome in report.items():
         print(f"  {group}: {outcome}.")

@@ -14,7 +14,7 @@ from context_proposals.evaluation.sections import FOR_ANY_FOLDER, SECTIONS
 from context_proposals.evaluation.survey import Sample
 from context_proposals.evaluation.targets import ACCURACY, compared
 from context_proposals.pipeline import Pipeline
-from context_proposals.recordings.staging import refuse_to_replace, staged
+from context_proposals.staging import refuse_to_replace, staged
 
 _log = logging.getLogger(__name__)
 

@@ -47,6 +47,10 @@ def add_recording(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="A KITTI calibration file, or camera_calibration's left.yaml beside its right.yaml.",
     )
+    add_classes(parser)
+
+
+def add_classes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--classes",
         metavar="LIST",

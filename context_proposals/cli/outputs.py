@@ -13,8 +13,8 @@ import numpy as np
 from context_proposals.boxes import Boxes
 from context_proposals.recordings.frame import Frame, Strays
 from context_proposals.recordings.kitti_text import format_boxes
-from context_proposals.recordings.staging import refuse_to_replace, scratch_folder
 from context_proposals.recordings.video import writing_video
+from context_proposals.staging import refuse_to_replace, scratch_folder
 
 if TYPE_CHECKING:
     from context_proposals.pipeline import Result

@@ -16,7 +16,7 @@ from tqdm import tqdm
 from context_proposals.cli.job import Job
 from context_proposals.cli.main import explained
 from context_proposals.errors import InputError
-from context_proposals.recordings.staging import SCRATCH_PREFIX
+from context_proposals.staging import SCRATCH_PREFIX
 from context_proposals.threads import thread_count
 
 _CONNECT_SECONDS = 10

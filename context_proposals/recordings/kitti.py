@@ -17,14 +17,14 @@ from context_proposals.errors import InputError
 from context_proposals.images import check_pair
 from context_proposals.recordings.calibration import read_camera
 from context_proposals.recordings.frame import Frame
-from context_proposals.recordings.kitti_text import Labels, read_boxes, read_labels, write_boxes
+from context_proposals.recordings.kitti_text import Labels, read_boxes, read_labels
 from context_proposals.recordings.messages.stamps import NS_PER_SECOND
 from context_proposals.recordings.pictures import SUFFIXES, read_image
 from context_proposals.textfiles import read_lines
 
 __all__ = [
     "DetectionFolder", "Labels", "ObjectFolder", "RawDrive",
-    "read_boxes", "read_image", "read_labels", "write_boxes",
+    "read_boxes", "read_image", "read_labels",
 ]  # fmt: skip
 
 PERIOD_NS = 100_000_000  # KITTI's cameras run at 10 Hz.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -70,10 +69,6 @@ def format_boxes(boxes: Boxes) -> str:
         f"-1 -1 -1 -1000 -1000 -1000 -10 {score:.8g}\n"
         for name, (left, top, right, bottom), score in rows
     )
-
-
-def write_boxes(path: str | os.PathLike[str], boxes: Boxes) -> None:
-    Path(path).write_text(format_boxes(boxes), encoding="utf-8")
 
 
 def _read_table(path: str | os.PathLike[str]) -> tuple[list[str], np.ndarray]:

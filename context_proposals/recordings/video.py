@@ -11,7 +11,7 @@ import numpy as np
 
 from context_proposals.errors import InputError
 from context_proposals.recordings.messages.stamps import NS_PER_SECOND
-from context_proposals.recordings.staging import staged
+from context_proposals.staging import staged
 
 # The one MP4 encoder in both OpenCV's wheels and Ubuntu's build.
 _CODEC = int.from_bytes(b"mp4v", "little")

@@ -30,7 +30,7 @@ from context_proposals.errors import InputError
 from context_proposals.recordings import Frame
 from context_proposals.recordings.messages.stamps import stamp_ns
 from context_proposals.ros import topics
-from context_proposals.ros.conversion import build, frame_messages, message_class
+from context_proposals.ros.conversion import build, message_class
 
 _START_SECONDS = 300.0  # With an empty cache, every kernel compiles.
 _SETTLING_FRAMES = 5
@@ -93,9 +93,7 @@ class _Camera:
         self._executor.add_node(self._node)
         self._header = build.header(0, "camera")
         messages = [
-            frame_messages(
-                replace(frame, detections=frame.detections or Boxes.empty()), self._header
-            )
+            build.frame(self._header, replace(frame, detections=frame.detections or Boxes.empty()))
             for frame in frames
         ]
         self._messages = itertools.cycle(messages)

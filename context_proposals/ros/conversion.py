@@ -11,9 +11,7 @@ import numpy as np
 from cv_bridge import CvBridge
 
 from context_proposals.errors import InputError
-from context_proposals.recordings import Frame
 from context_proposals.recordings.messages.builder import Builder
-from context_proposals.ros import topics
 
 _DEPTH_LETTERS = {"u": "U", "i": "S", "f": "F"}
 
@@ -34,23 +32,6 @@ def _octets(flat: np.ndarray) -> array.array:
 
 build = Builder(lambda kind: message_class(kind)(), _octets)
 bridge = CvBridge().imgmsg_to_cv2
-
-
-def frame_messages(frame: Frame, header: Any) -> dict[str, Any]:
-    """What a camera and a detector would publish for this frame, by topic and in order."""
-    messages, camera = {}, frame.camera
-    if camera:
-        infos = build.camera_infos(header, camera, frame.left.shape[:2])
-        messages[topics.LEFT_INFO], messages[topics.RIGHT_INFO] = infos
-    if frame.disparity is not None and camera:
-        metres = camera.depth(frame.disparity).astype(np.float32)
-        messages[topics.DRIVER_DEPTH] = build.image(header, metres)
-    elif frame.right is not None:
-        messages[topics.RIGHT] = build.image(header, frame.right)
-    messages[topics.LEFT] = build.image(header, frame.left)
-    if frame.detections is not None:
-        messages[topics.DETECTIONS] = build.detections(header, frame.detections)
-    return messages
 
 
 def from_array(header: Any, values: np.ndarray) -> Any:

@@ -43,13 +43,14 @@ class History(Generic[Frame]):
             self._kept.popleft()
 
     def find(self, stamp_ns: int, now: float) -> Frame | None:
-        """The frame of this stamp. None also if different images share it, as with zero stamps:
+        """The frame of this stamp. None also if it is zero, or different images share it:
         a box judged on the wrong image could be a real person rejected.
         """
         found = [
             kept
             for kept in self._kept
-            if abs(kept.stamp_ns - stamp_ns) <= STAMP_TOLERANCE_NS
+            if stamp_ns
+            and abs(kept.stamp_ns - stamp_ns) <= STAMP_TOLERANCE_NS
             and now - kept.added <= MAX_AGE_SECONDS
         ]
         found = [kept for kept in found if kept.stamp_ns == stamp_ns] or found

@@ -16,7 +16,7 @@ from rcl_interfaces.msg import (
     SetParametersResult,
 )
 
-from context_proposals.config import checked
+from context_proposals.config import checked, parameter_sections
 from context_proposals.errors import InputError
 from context_proposals.textfiles import read_yaml
 
@@ -111,16 +111,8 @@ def _descriptor(declared: Field[Any]) -> ParameterDescriptor:
 
 def _sections_of(path: str) -> list[str]:
     """The node names in a parameter file. rcl has accepted it, so any objection is dropped."""
-
-    def walk(tree: dict[str, Any], prefix: str) -> Iterator[str]:
-        for key, branch in tree.items():
-            if key == "ros__parameters":
-                yield prefix
-            elif isinstance(branch, dict):
-                yield from walk(branch, f"{prefix}/{key.strip('/')}")
-
     try:
-        return list(walk(read_yaml(path), ""))
+        return [node for node, _ in parameter_sections(read_yaml(path))]
     except InputError:
         return []
 

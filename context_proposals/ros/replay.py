@@ -14,9 +14,10 @@ from rosgraph_msgs.msg import Clock
 
 from context_proposals.errors import InputError
 from context_proposals.recordings import Frame, Topics, open_recording
+from context_proposals.recordings.frame import Strays
 from context_proposals.recordings.messages.stamps import NS_PER_SECOND
 from context_proposals.ros import topics
-from context_proposals.ros.conversion import build, frame_messages
+from context_proposals.ros.conversion import build
 from context_proposals.ros.health import Meter
 from context_proposals.ros.inlet import SILENT_SECONDS, Inlet
 from context_proposals.ros.node import BaseNode
@@ -48,6 +49,9 @@ class ReplayNode(BaseNode):
             Topics(options.left_topic, options.right_topic, detections=options.detections_topic),
             options.classes,
         )
+        self._strays: list[Strays] = []
+        if hasattr(self._recording, "on_strays"):  # A bag.
+            self._recording.on_strays = self._strays.append
         self._outlets: dict[str, Outlet] = {}
         self._sent = Meter()
         self._answers: Counter[str] = Counter()
@@ -91,9 +95,18 @@ class ReplayNode(BaseNode):
             due = max(due + period / self.settings[ReplaySettings].rate, time.monotonic())
             time.sleep(max(due - time.monotonic(), 0))
             self._wait(lambda: self.is_active)
+            self._send_strays()
             self._send(messages)
+            self._sent.add(time.monotonic())
         if previous is None:
             raise InputError("The recording has no readable frame: check the input.")
+        self._send_strays()
+
+    def _send_strays(self) -> None:
+        while self._strays:
+            strays = self._strays.pop(0)
+            header = build.header(strays.stamp_ns, strays.frame_id)
+            self._send({topics.DETECTIONS: build.detections(header, strays.detections)})
 
     def _messages(self, frame: Frame) -> dict[str, Any]:
         """In the order in which to send them."""
@@ -105,7 +118,7 @@ class ReplayNode(BaseNode):
             self._frame_id = frame.frame_id
             self._outlet("/tf_static").send(build.transforms(header, options.camera_height))
         clock = {"/clock": Clock(clock=header.stamp)} if options.clock else {}
-        return clock | frame_messages(frame, header)
+        return clock | build.frame(header, frame)
 
     def _await_listeners(self, messages: dict[str, Any]) -> None:
         for name in messages:
@@ -129,7 +142,6 @@ class ReplayNode(BaseNode):
             outlet.send(message)
             if answer in self._awaited:
                 self._await_answer(answer, before)
-        self._sent.add(time.monotonic())
 
     def _await_answer(self, name: str, before: int) -> None:
         limit = time.monotonic() + _ANSWER_SECONDS

@@ -6,15 +6,21 @@ import re
 from dataclasses import dataclass
 
 from context_proposals.classes import OBJECTS
+from context_proposals.recordings.messages.builder import (
+    DETECTIONS,
+    DRIVER_DEPTH,
+    LEFT,
+    LEFT_INFO,
+    RIGHT,
+    RIGHT_INFO,
+)
 
 IMAGE, COMPRESSED = "sensor_msgs/Image", "sensor_msgs/CompressedImage"
 DISPARITY, CLOUD = "stereo_msgs/DisparityImage", "sensor_msgs/PointCloud2"
 CAMERA_INFO, LABEL_INFO = "sensor_msgs/CameraInfo", "vision_msgs/LabelInfo"
 BOXES = "vision_msgs/Detection2DArray"
 
-LEFT, RIGHT, DRIVER_DEPTH = "left/image_rect", "right/image_rect", "left/depth"
-LEFT_INFO, RIGHT_INFO = "left/camera_info", "right/camera_info"
-DETECTIONS, DETECTION_CLASSES = "detections", "detections/label_info"
+DETECTION_CLASSES = "detections/label_info"
 SCENE_SIZE = "semantics/internal/size"
 FILTERED, REJECTED = "detections_filtered", "detections_rejected"
 

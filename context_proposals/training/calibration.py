@@ -47,16 +47,14 @@ def promises(trials: Trials, weighing: Weighing, loss: float) -> list[Promise | 
     ]
 
 
-def calibrate(
-    folder: Path, detections: Path, out: Path, loss: float, settings: Settings
-) -> dict[str, str]:
+def calibrate(folder: ObjectFolder, out: Path, loss: float, settings: Settings) -> dict[str, str]:
     """Write a model that loses at most `loss` percent of each group; return what to expect."""
     if not LOSSES[0] <= loss <= LOSSES[1]:
         raise InputError(f"A loss of {loss:g} % is out of range: give {LOSSES[0]} to {LOSSES[1]}.")
     refuse_existing(out)
-    model, found = ModelFolder(settings.model), ObjectFolder(folder, detections).detections
+    model, found = ModelFolder(settings.model), folder.detections
     assert found
-    frames = [replace(frame, detectors={DETECTOR: found}) for frame in boxed_frames(folder)]
+    frames = [replace(frame, detectors={DETECTOR: found}) for frame in boxed_frames(folder.path)]
     forest = cue_forest(model)
     trials, gists = collect_trials(
         views(frames, settings, "calibrating", PLAIN),
@@ -64,6 +62,11 @@ def calibrate(
         seed=0,
     )
     trials = trials.where(trials.detectors == DETECTOR)
+    if not len(trials.scores):
+        raise InputError(
+            f"{found.path} has no person or car with a score from 0 to 1: if its classes are "
+            "numbers, name them with --classes."
+        )
 
     arrays = model.arrays(FUSION_FILE)
     weighing = Weighing.from_arrays(arrays)

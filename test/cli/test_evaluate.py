@@ -6,7 +6,7 @@ import pytest
 
 from context_proposals.cli.main import main
 from context_proposals.evaluation.targets import ACCURACY
-from context_proposals.recordings.kitti import write_boxes
+from context_proposals.recordings.kitti_text import format_boxes
 from context_proposals.recordings.street import Street
 
 pytest.importorskip("matplotlib")
@@ -27,8 +27,8 @@ def labelled(tmp_path_factory):
     real = frame.detections[~street.truth(0).planted]
     real.names[:] = ["Car" if name == "car" else "Pedestrian" for name in real.names]
     cv2.imwrite(str(folder / "image_2/a.png"), frame.left)
-    write_boxes(folder / "label_2/a.txt", real)
-    write_boxes(folder / "detections/mine/a.txt", frame.detections)
+    (folder / "label_2/a.txt").write_text(format_boxes(real))
+    (folder / "detections/mine/a.txt").write_text(format_boxes(frame.detections))
     return folder
 
 

@@ -16,7 +16,8 @@ from context_proposals import Pipeline
 from context_proposals.cli.main import main
 from context_proposals.cli.outputs import disparity_png
 from context_proposals.recordings import open_recording
-from context_proposals.recordings.kitti import read_boxes, write_boxes
+from context_proposals.recordings.kitti import read_boxes
+from context_proposals.recordings.kitti_text import format_boxes
 from context_proposals.recordings.street import Street
 
 BOX_FOLDERS = ("proposals", "objects", "detections", "rejected", "missed")
@@ -34,7 +35,7 @@ def made(tmp_path_factory):
     c = a.camera
     rows = [f"{c.fx} 0 {c.cx} {tx} 0 {c.fy} {c.cy} 0 0 0 1 0" for tx in (0, -c.fx * c.baseline)]
     (folder / "calib/a.txt").write_text(f"P2: {rows[0]}\nP3: {rows[1]}\n")
-    write_boxes(folder / "boxes/a.txt", a.detections)
+    (folder / "boxes/a.txt").write_text(format_boxes(a.detections))
     return folder
 
 

@@ -90,10 +90,8 @@ def test_refitting_is_seeded_and_goes_on_from_its_work_folder(root, tmp_path, ca
 def test_the_network_can_be_trained_further(root, tmp_path):
     pytest.importorskip("torch")
     out = tmp_path / "model"
-    assert (
-        run("train", root, "--start=shipped", "--steps=2", "--batch=2", "--paper=no", "--out", out)
-        == 0
-    )
+    options = ("--start=shipped", "--steps=2", "--batch=2", "--paper=no", "--teachers=no")
+    assert run("train", root, *options, "--out", out) == 0
     assert files(out)["network.onnx"] != files("")["network.onnx"]
     assert (process(out).labels == process("").labels).mean() > 0.8
 
@@ -128,6 +126,19 @@ def test_calibration_keeps_its_promise_or_refuses(root, tmp_path, capsys):
     assert {name for name, data in files(tmp_path / "m").items() if data != files("")[name]} == {
         "fusion.npz"
     }
+
+
+def test_calibration_reads_numbered_classes_with_a_list(root, tmp_path, capsys):
+    folder = root / "street/train"
+    (tmp_path / "ids").mkdir()
+    for file in (folder / "detections/mine").iterdir():
+        text = file.read_text().replace("person", "0").replace("car", "2")
+        (tmp_path / "ids" / file.name).write_text(text)
+    command = ("calibrate", folder, "--detections", tmp_path / "ids", "--loss=3")
+    assert run(*command, "--out", tmp_path / "m") == 2
+    assert "name them with --classes" in capsys.readouterr().err
+    assert run(*command, "--classes=coco_yolo", "--out", tmp_path / "m") == 0
+    assert "people: true lost 0 of 80" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

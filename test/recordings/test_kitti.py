@@ -8,7 +8,8 @@ from context_proposals.boxes import Boxes
 from context_proposals.errors import InputError
 from context_proposals.recordings import open_recording
 from context_proposals.recordings.calibration import read_camera
-from context_proposals.recordings.kitti import read_boxes, read_labels, write_boxes
+from context_proposals.recordings.kitti import read_boxes, read_labels
+from context_proposals.recordings.kitti_text import format_boxes
 
 LABEL = "Car 0.25 1 1.85 387.63 181.54 423.81 203.12 1.67 1.87 3.69 -16.53 2.39 58.49 1.57\n"
 CALIB = "P2: 700 0 32 35 0 700 24 0 0 0 1 0\nP3: 700 0 32 -315 0 700 24 0 0 0 1 0\n"
@@ -64,7 +65,7 @@ def test_a_bad_line_is_named(tmp_path, text, cause):
 
 def test_results_come_back_as_they_were_written(tmp_path):
     boxes = Boxes([[1.25, 2, 1241.375, 4], [np.nan] * 4], [0.0448065, 87], ["traffic\nlight", ""])
-    write_boxes(tmp_path / "boxes.txt", boxes)
+    (tmp_path / "boxes.txt").write_text(format_boxes(boxes))
     assert [len(line.split()) for line in (tmp_path / "boxes.txt").read_text().splitlines()] == [
         16,
         16,

@@ -89,11 +89,13 @@ def test_history_matches_the_right_cameras_stamp_but_not_one_taken_at_publicatio
 
 def test_history_serves_a_looping_bag_but_not_different_images_with_one_stamp():
     history = History()
-    history.add("first lap", 0, 7, 1, 0.0)
-    history.add("second lap", 0, 7, 1, 0.0)
-    assert history.find(0, 0.0) == "second lap"
-    history.add("another image", 0, 8, 1, 0.0)
+    history.add("no stamp", 0, 6, 1, 0.0)
     assert history.find(0, 0.0) is None
+    history.add("first lap", 100 * MS, 7, 1, 0.0)
+    history.add("second lap", 100 * MS, 7, 1, 0.0)
+    assert history.find(100 * MS, 0.0) == "second lap"
+    history.add("another image", 100 * MS, 8, 1, 0.0)
+    assert history.find(100 * MS, 0.0) is None
 
 
 def test_history_keeps_fewer_large_frames():

@@ -48,6 +48,24 @@ def test_in_lockstep_every_frame_of_a_bag_is_judged_and_rviz_has_its_fixed_frame
     assert mount.child_frame_id == rig.heard["points2"][0].header.frame_id
 
 
+def test_detections_whose_image_is_missing_are_played_and_answered(rig, tmp_path):
+    from context_proposals.recordings.bag.definitions import BUILDER
+    from context_proposals.recordings.bag.writer import writing_bag
+
+    with writing_bag(tmp_path / "bag") as writer:
+        for shown in map(frame, (0, 1, 2)):
+            writer.write_frame(shown)
+        header = BUILDER.header(frame(3).stamp_ns, frame(3).frame_id)
+        writer.write(
+            "/detections", frame(3).stamp_ns, BUILDER.detections(header, frame(3).detections)
+        )
+    rig.start_ready("pipeline_node", **UNHURRIED)
+    rig.start("replay_node", input=tmp_path / "bag", lockstep=True, rate=100)
+    rig.until(lambda: len(rig.heard[FILTERED]) == 4)
+    answers = {stamp_ns(answer.header): answer for answer in rig.heard[FILTERED]}
+    assert len(answers[frame(3).stamp_ns].detections) == len(frame(3).detections)
+
+
 def test_a_kitti_drive_goes_through_the_nodes(rig, data):
     replay_in_lockstep(rig, data / "kitti_raw", "objects")
     sent = [len(each.detections) for each in open_recording(data / "kitti_raw")]

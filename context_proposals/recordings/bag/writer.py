@@ -21,7 +21,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from context_proposals.errors import InputError
 from context_proposals.recordings.bag.definitions import BUILDER, typestore
 from context_proposals.recordings.frame import Frame
-from context_proposals.recordings.staging import staged
+from context_proposals.staging import staged
 
 _VERSION: Final = 8  # Version 9 writes QoS in a form that Humble cannot read.
 _HISTORY = 10
@@ -51,20 +51,8 @@ class BagWriter:
         """The frame on the nodes' input topics, with the camera's place above base_link."""
         header = BUILDER.header(frame.stamp_ns, frame.frame_id)
         self.write("/tf_static", frame.stamp_ns, BUILDER.transforms(header, camera_height), True)
-        messages = {}
-        if frame.camera:
-            size = frame.left.shape[0], frame.left.shape[1]
-            left_info, right_info = BUILDER.camera_infos(header, frame.camera, size)
-            messages["/left/camera_info"] = left_info
-            if frame.right is not None:
-                messages["/right/camera_info"] = right_info
-        messages["/left/image_rect"] = BUILDER.image(header, frame.left)
-        if frame.right is not None:
-            messages["/right/image_rect"] = BUILDER.image(header, frame.right)
-        if frame.detections is not None:
-            messages["/detections"] = BUILDER.detections(header, frame.detections)
-        for topic, message in messages.items():
-            self.write(topic, frame.stamp_ns, message)
+        for topic, message in BUILDER.frame(header, frame).items():
+            self.write(f"/{topic}", frame.stamp_ns, message)
 
 
 @contextmanager

@@ -12,7 +12,12 @@ import numpy as np
 from context_proposals.boxes import Boxes
 from context_proposals.camera import StereoCamera
 from context_proposals.classes import LABELS, PEOPLE
+from context_proposals.recordings.frame import Frame
 from context_proposals.recordings.messages.stamps import NS_PER_SECOND
+
+# The nodes' input topics.
+LEFT, RIGHT, DRIVER_DEPTH = "left/image_rect", "right/image_rect", "left/depth"
+LEFT_INFO, RIGHT_INFO, DETECTIONS = "left/camera_info", "right/camera_info", "detections"
 
 BASE_FRAME = "base_link"
 # (x, y, z, w). REP 103: from a body's x forward and z up to a camera's z forward and y down.
@@ -41,6 +46,22 @@ class Builder:
         header = self._make("std_msgs/Header", frame_id=frame_id)
         header.stamp.sec, header.stamp.nanosec = divmod(int(stamp_ns), NS_PER_SECOND)
         return header
+
+    def frame(self, header: Any, frame: Frame) -> dict[str, Any]:
+        """What a camera and a detector would publish for this frame, by topic and in order."""
+        messages, camera = {}, frame.camera
+        if camera:
+            infos = self.camera_infos(header, camera, frame.left.shape[:2])
+            messages[LEFT_INFO], messages[RIGHT_INFO] = infos
+        if frame.disparity is not None and camera:
+            metres = camera.depth(frame.disparity).astype(np.float32)
+            messages[DRIVER_DEPTH] = self.image(header, metres)
+        elif frame.right is not None:
+            messages[RIGHT] = self.image(header, frame.right)
+        messages[LEFT] = self.image(header, frame.left)
+        if frame.detections is not None:
+            messages[DETECTIONS] = self.detections(header, frame.detections)
+        return messages
 
     def image(self, header: Any, pixels: np.ndarray) -> Any:
         """uint8 or float32 pixels: mono8, bgr8, or OpenCV's name such as 32FC1."""

@@ -113,11 +113,11 @@ def _with_score(detection: Any, score: float) -> Any:
     best = best_hypothesis(detection)
     if best is None or best.score == score or math.isnan(score):
         return detection
-    results = list(detection.results)
-    row = next(row for row, result in enumerate(results) if result.hypothesis is best)
-    results[row] = copy.copy(results[row])
-    results[row].hypothesis = copy.copy(best)
-    results[row].hypothesis.score = score
     changed = copy.copy(detection)
-    changed.results = results
+    changed.results = [copy.copy(result) for result in detection.results]
+    # The others fall with the best, or the detection would change its class.
+    fall = score / best.score if 0 <= score < best.score else 1.0
+    for result in changed.results:
+        is_best, result.hypothesis = result.hypothesis is best, copy.copy(result.hypothesis)
+        result.hypothesis.score = score if is_best else result.hypothesis.score * fall
     return changed

@@ -35,6 +35,13 @@ def test_rescoring_changes_the_best_score_alone_and_in_a_copy():
     assert (len(message.detections), message.detections[1].results[1].hypothesis.score) == (3, 0.5)
 
 
+def test_a_lowered_detection_keeps_its_class():
+    message = array(made.detection([("dog", 0.3), ("person", 0.4)]))
+    (lowered,) = rescored(message, Boxes(np.zeros((1, 4)), [0.1], ["person"])).detections
+    assert [r.hypothesis.score for r in lowered.results] == pytest.approx([0.075, 0.1])
+    assert message.detections[0].results[0].hypothesis.score == 0.3
+
+
 FAULTS = {
     "digits": ([10, 10, 50, 90], 0.5, "0", "class ids"),
     "percentages": ([10, 10, 50, 90], 87, "car", "percentages"),

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from context_proposals.errors import InputError
-from context_proposals.recordings.staging import staged
 from context_proposals.recordings.video import writing_video
+from context_proposals.staging import staged
 
 
 def test_an_interruption_leaves_the_old_file_and_nothing_else(tmp_path):
