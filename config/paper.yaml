@@ -1,4 +1,4 @@
-# The papers' own choices, for comparison. It takes about a second a frame, and needs pipeline_node.
+# The papers' own choices, for comparison. It takes about a second a frame.
 /**:
   ros__parameters:
     # Zhang et al.: EdgeBoxes candidates. They bring the forests that were trained on them, with the

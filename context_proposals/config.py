@@ -36,12 +36,21 @@ def setting(
 
 
 @dataclass(frozen=True)
-class Settings:
+class ComputeSettings:
+    """Where work is done. A detector needs these alone."""
+
+    device: str = setting("auto", "Where to compute.", choices=("auto", "cpu", "cuda"))
+    threads: int = setting(0, "CPU threads for all stages; 0 chooses.", limits=(0, 64))
+
+    def __post_init__(self) -> None:
+        validate(self)
+
+
+@dataclass(frozen=True)
+class Settings(ComputeSettings):
     """What a user may choose. The defaults suit any rectified street camera."""
 
     model: str = setting("", "Model folder. Empty means the shipped model.")
-    device: str = setting("auto", "Where to compute.", choices=("auto", "cpu", "cuda"))
-    threads: int = setting(0, "CPU threads for all stages; 0 chooses.", limits=(0, 64))
     min_depth: float = setting(
         0.0, "Nearest distance to measure, in metres; 0 derives it from the camera.", limits=(0, 50)
     )
@@ -79,9 +88,6 @@ class Settings:
         limits=(-10, 10),
         live=True,
     )
-
-    def __post_init__(self) -> None:
-        validate(self)
 
 
 def validate(settings: Any) -> None:

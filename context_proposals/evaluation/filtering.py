@@ -15,7 +15,7 @@ from context_proposals.recordings.kitti_text import Labels
 
 TRUE, FALSE, IGNORED = 1, 0, -1
 PEOPLE_LABELS = ("Pedestrian", "Person_sitting", "Cyclist")
-VEHICLE_LABELS = ("Car", "Van", "Truck", "Tram", "Misc")
+VEHICLE_LABELS = ("Car", "Van", "Truck", "Bus", "Tram", "Misc")
 PERSON_NAMES, CAR_NAMES = ("person", "pedestrian", "cyclist"), ("car",)
 MIN_SCORE, MIN_HEIGHT = 0.5, 25
 TRUE_OVERLAP, FALSE_OVERLAP, MOSTLY_INSIDE = 0.5, 0.2, 0.5

@@ -23,7 +23,7 @@ def candidates(evidence: Evidence, kind: str, proposals: int) -> np.ndarray:
     scene = evidence.scene
     if kind == "edgeboxes":
         if evidence.image is None:
-            raise InputError("EdgeBoxes candidates need the image: use the single-process node.")
+            raise InputError("EdgeBoxes candidates need the image: put it in the Evidence.")
         return inside(edge_boxes(evidence.image, EDGE_BOXES).xyxy, scene.size)
     peaks = _peaks(read_only(scene.dense), max(PEAKS_A_PROPOSAL * proposals, LEAST_PEAKS))
     return inside(peaks / scene.cells_a_pixel, scene.size)

@@ -136,7 +136,13 @@ class ObjectFolder(_ImageFolders):
         return self._camera
 
     def labels(self, name: str) -> Labels:
-        return read_labels(self.path / "label_2" / f"{name}.txt")
+        file = self.path / "label_2" / f"{name}.txt"
+        if not file.exists():
+            raise InputError(
+                f"{file} is missing: add an empty file if the frame shows no object, or else "
+                "remove its image."
+            )
+        return read_labels(file)
 
 
 class RawDrive(_ImageFolders):

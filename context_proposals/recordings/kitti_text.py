@@ -12,7 +12,7 @@ from context_proposals.class_list import KITTI
 from context_proposals.errors import InputError
 from context_proposals.textfiles import number, read_lines
 
-_SPELLINGS = {name.lower(): name for name in KITTI}
+_SPELLINGS = {name.lower(): name for name in KITTI} | {"person": "Pedestrian", "rider": "Cyclist"}
 # After the class: truncation, occlusion, alpha, box (4), size (3), location (3), rotation, score.
 _NUMBERS = 15
 _BOX = slice(3, 7)

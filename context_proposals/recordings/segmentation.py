@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from context_proposals.classes import LABELS
 from context_proposals.errors import InputError
@@ -32,13 +33,27 @@ _SEGNET_IDS: dict[str, tuple[int, ...]] = {
 }
 # CamVid's LaneMkgsDriv and LaneMkgsNonDriv, as BGR.
 _MARKING_COLOURS = ((192, 0, 128), (64, 0, 192))
+_UNREADABLE = "is missing or is not an image: restore it or remove its frame."
 
 
-def _read(path: Path, flags: int) -> np.ndarray:
-    image = cv2.imread(str(path), flags) if path.is_file() else None
+def _read(path: Path) -> np.ndarray:
+    image = cv2.imread(str(path)) if path.is_file() else None
     if image is None:
-        raise InputError(f"{path} is missing or is not an image: restore it or remove its frame.")
+        raise InputError(f"{path} {_UNREADABLE}")
     return image
+
+
+def _read_ids(path: Path) -> np.ndarray:
+    """(H, W) from a grey, palette or 16-bit PNG. OpenCV would give a palette's colours."""
+    try:
+        with Image.open(path) as image:
+            ids = np.atleast_3d(np.asarray(image, np.int32))
+    except OSError:
+        raise InputError(f"{path} {_UNREADABLE}") from None
+    ids = ids[..., : 3 if ids.shape[2] > 2 else 1]  # Without alpha.
+    if ids.max() > IGNORED or (ids != ids[..., :1]).any():
+        raise InputError(f"{path} holds colours, or ids above 255: save one class id a pixel.")
+    return ids[..., 0]
 
 
 def has_pixel_labels(path: Path) -> bool:
@@ -78,14 +93,14 @@ class SegmentationFolder:
 
     def __getitem__(self, index: int) -> tuple[str, np.ndarray, np.ndarray]:
         name = self.names[index]
-        image = _read(self._images[index], cv2.IMREAD_COLOR)
+        image = _read(self._images[index])
         file = self.path / self._labels / f"{name}.png"
-        labels = self._table[_read(file, cv2.IMREAD_GRAYSCALE)]
+        labels = self._table[_read_ids(file)]
         if labels.shape != image.shape[:2]:
             raise InputError(f"{file} differs in size from its image: resize one of them.")
         if self.shows_markings(index):
             colours = cv2.resize(
-                _read(self._markings(index), cv2.IMREAD_COLOR),
+                _read(self._markings(index)),
                 labels.shape[::-1],
                 interpolation=cv2.INTER_NEAREST,
             )

@@ -116,6 +116,8 @@ class FlowNode(BaseNode):
         self._frames = Meter()
         self._displaced = 0
         self._last_stamp: int | None = None
+        self._newest_header: Any = None
+        self._computed_header: Any = None
         self._loading_since = math.inf
         self._steps = [step(self) for step in steps]
         self._working: list[Step] = []
@@ -132,6 +134,11 @@ class FlowNode(BaseNode):
     @property
     def has_camera(self) -> bool:
         return self._leader is not None and self._leader.is_expected()
+
+    @property
+    def is_frame_coming(self) -> bool:
+        """Whether the newest frame has yet to pass through the steps."""
+        return self._newest_header is not self._computed_header
 
     def lead(self, name: str, without: str) -> None:
         """Each message on this topic starts a frame."""
@@ -187,7 +194,7 @@ class FlowNode(BaseNode):
 
     def _on_leader(self, name: str, message: Any) -> None:
         stamp = stamp_ns(message.header)
-        if stamp == self._last_stamp:
+        if stamp == self._last_stamp and not self.options.match_newest:
             self.health.note(
                 "stamps",
                 f"Frames have {'repeated' if stamp else 'zero'} stamps, so detections cannot be "
@@ -195,6 +202,7 @@ class FlowNode(BaseNode):
             )
         self._last_stamp = stamp
         if self.is_active:
+            self._newest_header = message.header
             for follower, inlet in self._followers.items():
                 self._pairing.partners[follower].connected = inlet.is_expected()
             self._pairing.lead(name, message, time.monotonic())
@@ -240,6 +248,7 @@ class FlowNode(BaseNode):
                     step.stage.settings = self.settings[Settings]
                 step.compute(work)
             self._attend()
+        self._computed_header = bundle.header
         # The last steps' results are the small, urgent ones.
         for step in reversed(steps):
             with self.health.guard(type(step).__name__):

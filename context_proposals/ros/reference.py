@@ -33,7 +33,8 @@ publishes the inputs.
 - An input is reliable whenever its publisher is. `qos_overrides.*` parameters override either side.
 - An image input also finds `<topic>/compressed` if only that has a publisher.
 - `detections_missed`, `detections_3d`, `markers` and `overlay` come once for each detection array
-  that has a frame. With no detector, or one that has been quiet for a second, they come each frame.
+  that has a frame. With no detector they come each frame, and so they do once it has been quiet
+  for three of its periods, but at least 1 s and at most 5 s.
 """
 
 

@@ -27,7 +27,7 @@ from context_proposals.ros.settings import ReplaySettings
 # For stamps that do not advance, or that leap, as between the pictures of an object folder.
 _USUAL_PERIOD, _LONGEST_PERIOD = 0.1, 1.0
 # One subscriber has been found. The others, and the other topics, follow within this time.
-_DISCOVERY_SECONDS = 0.7
+_DISCOVERY_SECONDS, _MATCHING_SECONDS = 0.7, 5.0
 # The first frame may have to wait for every kernel to compile.
 _ANSWER_SECONDS = 300.0
 _POLL_SECONDS = 0.005
@@ -130,6 +130,12 @@ class ReplayNode(BaseNode):
             "pipeline_node in this namespace.",
         )
         time.sleep(_DISCOVERY_SECONDS)
+        # On a busy computer, matching can lag the graph. A subscriber of another QoS never matches.
+        limit = time.monotonic() + _MATCHING_SECONDS
+        heard = [
+            self._outlet(n) for n in messages if self.count_subscribers(self.resolve_topic_name(n))
+        ]
+        self._wait(lambda: all(each.wanted for each in heard) or time.monotonic() > limit)
 
     def _send(self, messages: dict[str, Any]) -> None:
         answers = {topics.LEFT: "proposals", topics.DETECTIONS: topics.FILTERED}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from context_proposals.config import Settings, setting, validate
+from context_proposals.config import ComputeSettings, Settings, setting, validate
 from context_proposals.detectors import DetectorSettings
 
 
@@ -35,7 +35,7 @@ class NodeSettings:
     )
     match_newest: bool = setting(
         False,
-        "Judge detections on the newest frame, whatever their stamps. Only for a fast detector "
+        "Judge detections whose stamp matches no frame on the newest one. Only for a fast detector "
         "that cannot copy the image's header.",
         live=True,
     )
@@ -90,6 +90,6 @@ GROUPS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(
         ("pipeline_node", *SEPARATE_NODES), (LifecycleSettings, Settings, NodeSettings)
     ),
-    "detector_node": (LifecycleSettings, Settings, DetectorSettings),
+    "detector_node": (LifecycleSettings, ComputeSettings, DetectorSettings),
     "replay_node": (LifecycleSettings, ReplaySettings),
 }

@@ -49,7 +49,9 @@ _BURST = 100
 TOPICS = {
     LEFT: Topic((IMAGE, COMPRESSED), "in", "The rectified left image, or the only one."),
     RIGHT: Topic((IMAGE, COMPRESSED), "in", "The rectified right image. Optional."),
-    LEFT_INFO: Topic((CAMERA_INFO,), "in", "Only P is read. It may come once.", latched=True),
+    LEFT_INFO: Topic(
+        (CAMERA_INFO,), "in", "P is used, not K, D or R. It may come once.", latched=True
+    ),
     RIGHT_INFO: Topic((CAMERA_INFO,), "in", "As the left one.", latched=True),
     DRIVER_DEPTH: Topic(
         (IMAGE, COMPRESSED, DISPARITY),

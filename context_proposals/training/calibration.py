@@ -43,7 +43,10 @@ def promises(trials: Trials, weighing: Weighing, loss: float) -> list[Promise | 
             loss,
             MOST_RISE,
         )
-        for rows in (trials.counted & (trials.groups == group) for group in range(len(GROUPS)))
+        if weighing.presence[group].any()
+        else None
+        for group in range(len(GROUPS))
+        for rows in [trials.counted & (trials.groups == group)]
     ]
 
 
@@ -51,6 +54,8 @@ def calibrate(folder: ObjectFolder, out: Path, loss: float, settings: Settings) 
     """Write a model that loses at most `loss` percent of each group; return what to expect."""
     if not LOSSES[0] <= loss <= LOSSES[1]:
         raise InputError(f"A loss of {loss:g} % is out of range: give {LOSSES[0]} to {LOSSES[1]}.")
+    if settings.people_caution or settings.vehicle_caution or settings.filter_rule != "evidence":
+        raise InputError("The promise holds only without cautions and the cascade: unset them.")
     refuse_existing(out)
     model, found = ModelFolder(settings.model), folder.detections
     assert found
@@ -76,6 +81,8 @@ def calibrate(folder: ObjectFolder, out: Path, loss: float, settings: Settings) 
         true = (trials.counted & (trials.groups == group) & (trials.verdicts == TRUE)).sum()
         if kept:
             report[name] = f"true lost {kept.lost}; false rejected {kept.rejected}"
+        elif not weighing.presence[group].any():
+            report[name] = "the model was trained on too few"
         elif true < needed:
             report[name] = f"{true} true detections are too few, as {loss:g} % needs {needed}"
         else:

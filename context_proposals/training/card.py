@@ -19,9 +19,12 @@ from context_proposals.training.plan import Plan
 from context_proposals.training.views import PLAIN, views
 
 OWN_TERMS = (
-    "Those of the training data. KITTI (Geiger, Lenz, Stiller and Urtasun; semantics by Alhaija et "
-    "al.) and CamVid (Brostow, Fauqueur and Cipolla) are for non-commercial use only, and so are "
-    "weights trained on them. Training began from weights fitted on ImageNet."
+    "Those of the training data. Training began from weights fitted on ImageNet, and any teachers "
+    "were DINOv2 and Segment Anything."
+)
+PUBLIC_TERMS = (
+    " KITTI (Geiger, Lenz, Stiller and Urtasun; semantics by Alhaija et al.) and CamVid (Brostow, "
+    "Fauqueur and Cipolla) are for non-commercial use only, and so are weights trained on them."
 )
 
 
@@ -50,11 +53,16 @@ def model_card(
 ) -> dict[str, Any]:
     folders = [frame.folder.path for frame in (*corpus.boxed, *corpus.held_out)]
     folders += [frame.folder.path for frame in corpus.painted]
+    data = {f"{path.parent.name}/train": count for path, count in Counter(folders).items()}
+    terms = "Those of the training data, and of the model below." if start else OWN_TERMS
+    is_public = any(name.lower().startswith(("kitti", "camvid")) for name in data)
+    done = {"context": plan.context} if plan.context else asdict(plan)
     card = {
-        "data": {f"{path.parent.name}/train": count for path, count in Counter(folders).items()},
-        "drives kept from the network": sorted(corpus.held_out_drives),
-        "terms": "Those of the training data, and of the model below." if start else OWN_TERMS,
+        "data": data,
+        "terms": terms + PUBLIC_TERMS * is_public,
         "scores": _scores(corpus.root, settings) or "There was no val folder to score on.",
-        "plan": {**asdict(plan), "start": Path(plan.start).name},
+        "plan": {**done, "start": Path(plan.start).name},
     }
+    if not plan.context:
+        card["held-out drives"] = sorted(corpus.held_out_drives)
     return {**card, "derived from": start.card} if start else card

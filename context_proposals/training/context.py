@@ -10,7 +10,6 @@ import numpy as np
 from sklearn.svm import LinearSVC
 from tqdm import tqdm
 
-from context_proposals.classes import OBJECTS
 from context_proposals.context.confidence import svm_scores
 from context_proposals.context.sampling import (
     WIDTH,
@@ -79,15 +78,19 @@ def fit_svm(vectors: np.ndarray, positive: np.ndarray) -> LinearSVC:
 
 
 def fit_context(
-    surveyed: Sequence[Surroundings], kind: str, names: Sequence[str], seed: int
+    surveyed: Sequence[Surroundings],
+    kind: str,
+    names: Sequence[str],
+    seed: int,
+    optional: bool = False,
 ) -> dict[str, np.ndarray]:
-    """The arrays of a `Context` for these classes. One that has too few boxes gets a flat map."""
+    """The arrays of a `Context` for these classes. An `optional` one with few boxes is flat."""
     weights = np.zeros((len(names), len(surveyed[0].maps[kind]), len(offsets(1))), np.float32)
     for own, name in zip(weights, names, strict=True):
         vectors, positive = context_samples(surveyed, kind, name, seed)
         if positive.sum() >= LEAST_POSITIVES:
             own[:] = fit_svm(vectors, positive).coef_.reshape(own.shape)
-        elif name in OBJECTS:
+        elif optional:
             _log.warning(
                 "Only %d boxes are labelled %s: its %s map is flat.", positive.sum(), name, kind
             )

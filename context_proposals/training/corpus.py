@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import csv
+import hashlib
+import logging
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,30 +13,33 @@ import cv2
 import numpy as np
 
 from context_proposals.boxes import Boxes, iou
+from context_proposals.classes import PEOPLE, VEHICLES
 from context_proposals.errors import InputError
+from context_proposals.evaluation.difficulty import named
 from context_proposals.recordings.kitti import DetectionFolder, ObjectFolder, read_image
+from context_proposals.recordings.kitti_text import format_boxes
 from context_proposals.recordings.segmentation import IGNORED, SegmentationFolder, has_pixel_labels
 from context_proposals.semantics.layout import DENSE_CLASSES
-from context_proposals.textfiles import read_text
+from context_proposals.training.drives import drives_of, drives_with_share
 
 DENSE_CLASS_OF = {
     **dict.fromkeys(("car", "van"), "car"),
-    **dict.fromkeys(("pedestrian", "person_sitting", "person"), "pedestrian"),
+    **dict.fromkeys(("pedestrian", "person_sitting"), "pedestrian"),
     "cyclist": "cyclist",
     **dict.fromkeys(("truck", "bus", "tram", "misc"), "other"),
 }
 # KITTI leaves some road users unlabelled. Where a detector is this sure of one, nothing is taught.
-ROAD_USERS, SURE = ("person", "car", "motorcycle", "truck", "bus"), 0.85
+ROAD_USERS, SURE = PEOPLE | VEHICLES | {"motorcycle", "truck", "bus"}, 0.85
 # HOG is just as sure of lamp posts.
 WEAK_DETECTORS = ("hog",)
 # The forest and the fusion would over-trust the network on frames that it trained on, so this
 # share of the frames is kept from it, in whole drives.
 HELD_OUT_SHARE = 0.17
 FOLDS = 4
-# Without a frames.tsv, a folder's frames count as this many consecutive drives.
-ASSUMED_DRIVES = 12
 # The share of crops that come from frames with boxes, if there are both kinds.
 BOXED_SHARE = 0.62
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -64,9 +68,9 @@ def split_labels(
     kinds = np.array([DENSE_CLASS_OF.get(name.lower(), "") for name in labelled.names], str)
     xyxy = labelled.xyxy[kinds != ""]
     found = Boxes.concatenate([b for name, b in detections.items() if name not in WEAK_DETECTORS])
-    sure = found.xyxy[np.isin(found.names, ROAD_USERS) & (found.scores > SURE)]
+    sure = found.xyxy[named(found, ROAD_USERS) & (found.scores > SURE)]
     unlabelled = sure[iou(sure, xyxy).max(axis=1, initial=0) < 0.3]
-    dont_care = labelled.xyxy[[name.lower() == "dontcare" for name in labelled.names]]
+    dont_care = labelled.xyxy[named(labelled, ["DontCare"])]
     classes = np.array([DENSE_CLASSES.index(kind) for kind in kinds if kind], int)
     return xyxy, classes, np.vstack([dont_care, unlabelled])
 
@@ -116,17 +120,6 @@ class PaintedFrame:
         return Example(image, labels, shows_markings=self.folder.shows_markings(self.index))
 
 
-def drives_of(folder: Path, names: list[str]) -> list[str]:
-    """Each frame's drive, from the `name` and `drive` columns of frames.tsv above the folder."""
-    table = folder.parent / "frames.tsv"
-    rows = csv.DictReader(read_text(table).splitlines(), delimiter="\t") if table.exists() else ()
-    listed = {row.get("name"): row.get("drive") for row in rows}
-    return [
-        listed.get(name) or f"{folder.resolve().parent.name} {i * ASSUMED_DRIVES // len(names)}"
-        for i, name in enumerate(names)
-    ]
-
-
 def boxed_frames(path: Path) -> list[BoxedFrame]:
     folder = ObjectFolder(path)
     detectors = {p.name: DetectionFolder(p) for p in sorted(path.glob("detections/*/"))}
@@ -136,18 +129,20 @@ def boxed_frames(path: Path) -> list[BoxedFrame]:
 
 def choose_held_out(frames: list[BoxedFrame]) -> set[str]:
     """Drives that hold about `HELD_OUT_SHARE` of the frames, of each class and of the stereo."""
-    drives = sorted({frame.drive for frame in frames})
-    if len(drives) < 2:
-        raise InputError("All frames are of one drive: add another, or split it in frames.tsv.")
-    counts = np.zeros((len(drives), 5))
+    counts: dict[str, np.ndarray] = {}
     for frame in frames:
         classes = np.bincount(frame.objects[1], minlength=4)[:3]
-        counts[drives.index(frame.drive)] += (1, frame.name in frame.folder.right_paths, *classes)
-    shares = (counts / np.maximum(counts.sum(axis=0), 1))[:, counts.any(axis=0)]
-    tries = np.random.default_rng(0).random((20_000, len(drives))) < HELD_OUT_SHARE
-    tries = tries[tries.any(axis=1) & ~tries.all(axis=1)]
-    best = tries[np.abs(tries @ shares - HELD_OUT_SHARE).max(axis=1).argmin()]
-    return {drive for drive, chosen in zip(drives, best, strict=True) if chosen}
+        own = counts.setdefault(frame.drive, np.zeros(5))
+        own += (1, frame.name in frame.folder.right_paths, *classes)
+    return drives_with_share(counts, HELD_OUT_SHARE)
+
+
+def _name_other_classes(frames: list[BoxedFrame]) -> None:
+    names = {
+        str(n).lower() for frame in frames for n in frame.folder.labels(frame.name).boxes.names
+    }
+    if others := sorted(names - {*DENSE_CLASS_OF, "dontcare"}):
+        _log.info("These classes count as background for the network: %.200s.", ", ".join(others))
 
 
 class Corpus:
@@ -163,6 +158,7 @@ class Corpus:
         frames = [f for p in folders if (p / "label_2").is_dir() for f in boxed_frames(p)]
         if not frames:
             raise InputError(f"{root} has no NAME/train/label_2: add a KITTI object folder there.")
+        _name_other_classes(frames)
         self.root = root
         self.held_out_drives = choose_held_out(frames)
         self.held_out = [frame for frame in frames if frame.drive in self.held_out_drives]
@@ -178,6 +174,15 @@ class Corpus:
                         self.painted.append(PaintedFrame(folder, index))
                         weights.append((1 + folder.shows_markings(index)) / len(folder))
         self._painted_chances = np.array(weights) / sum(weights)
+
+    def fingerprint(self) -> str:
+        """Changes with the frames, their drives and their boxes."""
+        digest = hashlib.sha256()
+        for frame in (*self.boxed, *self.held_out):
+            labelled = frame.folder.labels(frame.name).boxes
+            digest.update(repr((frame.name, frame.drive, format_boxes(labelled))).encode())
+        digest.update(repr([frame.folder.names[frame.index] for frame in self.painted]).encode())
+        return digest.hexdigest()
 
     def held_out_folds(self) -> list[list[str]]:
         """The held-out drives, dealt by size into up to `FOLDS` folds."""

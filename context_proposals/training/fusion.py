@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from context_proposals.boxes import Boxes, iou
-from context_proposals.errors import InputError
 from context_proposals.evaluation.difficulty import named
 from context_proposals.evaluation.filtering import (
     FALSE,
@@ -44,6 +43,8 @@ PROTECTION = np.array([0.6, 0.6])
 # SAFETY log-odds. The labels include all but hidden objects, which no camera detector finds.
 DETECTOR_LOSS, LABEL_LOSS, SAFETY = 0.01, (0.04, 0.04), (0.0, 0.5)
 FAMILIAR_SHARE, FAMILIAR_MARGIN = 0.99, 1.35
+
+_log = logging.getLogger(__name__)
 
 
 class Trials(NamedTuple):
@@ -146,23 +147,21 @@ def _monotone_logistic(values: np.ndarray, positive: np.ndarray, penalty: float)
 
 
 def fit_weights(trials: Trials) -> Weighing:
-    """All but the thresholds, which are left where the cues are even."""
-    presence, quality = [], []
-    for group, name in enumerate(GROUPS):
+    """All but the thresholds, which are left where the cues are even.
+
+    A group with too few examples is left inactive.
+    """
+    presence, quality = np.zeros((2, len(GROUPS), trials.values.shape[1] + 1))
+    for group in range(len(GROUPS)):
         own = trials.where((trials.groups == group) & (trials.height >= MIN_HEIGHT))
         known = own.where((own.verdicts == TRUE) | ((own.verdicts == FALSE) & ~own.doubtful))
-        if min((known.verdicts == verdict).sum() for verdict in (TRUE, FALSE)) < 2:
-            raise InputError(
-                f"The held-out drives have too few {name}: label more, in more drives."
-            )
-        presence.append(_monotone_logistic(known.values, known.verdicts == TRUE, PRESENCE_PENALTY))
-        known = own.where((own.verdicts == TRUE) | ~own.doubtful)
-        fits = known.overlap >= CLOSE_FIT[group]
-        quality.append(_monotone_logistic(known.values, fits, QUALITY_PENALTY))
-    weights = np.array(presence)
-    return Weighing(
-        weights[:, :-1], PROTECTION, -weights[:, -1], np.ones(2, bool), np.array(quality)
-    )
+        if min((known.verdicts == verdict).sum() for verdict in (TRUE, FALSE)) >= 2:
+            true = known.verdicts == TRUE
+            presence[group] = _monotone_logistic(known.values, true, PRESENCE_PENALTY)
+            known = own.where((own.verdicts == TRUE) | ~own.doubtful)
+            fits = known.overlap >= CLOSE_FIT[group]
+            quality[group] = _monotone_logistic(known.values, fits, QUALITY_PENALTY)
+    return Weighing(presence[:, :-1], PROTECTION, -presence[:, -1], presence.any(axis=1), quality)
 
 
 def fit_weighing(trials: Trials, folds: Sequence[Collection[str]]) -> Weighing:
@@ -171,9 +170,10 @@ def fit_weighing(trials: Trials, folds: Sequence[Collection[str]]) -> Weighing:
     margins = weighing.margins(trials.cues, trials.scores, trials.groups)
     for fold in folds:
         rows = np.isin(trials.drives, list(fold))
-        with suppress(InputError):  # The other folds lack a group: these margins have to do.
-            left_out, others = trials.where(rows), fit_weights(trials.where(~rows))
-            margins[rows] = others.margins(left_out.cues, left_out.scores, left_out.groups)
+        others = fit_weights(trials.where(~rows))
+        rows &= others.active[trials.groups]  # If the other folds lack a group, its margins stay.
+        left_out = trials.where(rows)
+        margins[rows] = others.margins(left_out.cues, left_out.scores, left_out.groups)
     cuts = np.full(len(GROUPS), np.inf)
     for group, detector in itertools.product(range(len(GROUPS)), np.unique(trials.detectors)):
         rows = (trials.groups == group) & (trials.detectors == detector)
@@ -181,7 +181,12 @@ def fit_weighing(trials: Trials, folds: Sequence[Collection[str]]) -> Weighing:
         if len(true):
             allowed = LABEL_LOSS[group] if detector == FROM_LABELS else DETECTOR_LOSS
             cuts[group] = min(cuts[group], np.quantile(true, allowed) - SAFETY[group])
-    return weighing._replace(thresholds=weighing.thresholds + cuts)
+    active = weighing.active & np.isfinite(cuts)
+    for name in np.array(GROUPS)[~active]:
+        _log.warning("The held-out drives have too few %s: only stereo will reject them.", name)
+    return weighing._replace(
+        thresholds=weighing.thresholds + np.where(active, cuts, 0), active=active
+    )
 
 
 def fit_familiarity(gists: np.ndarray) -> Familiarity:

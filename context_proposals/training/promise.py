@@ -12,6 +12,8 @@ CONFIDENCE = 0.9
 # Frames of one drive are alike, and the next drive differs, so each threshold is lowered by at
 # least the first of these log-odds, and by more until it holds across the given drives.
 SLACKS = (0.5, 1, 1.5, 2, 3, 4, 6)
+# One drive alone is cut into this many, to have something to cross-validate over.
+STRETCHES = 4
 
 
 class Share(NamedTuple):
@@ -65,6 +67,8 @@ def promise(
     """None if these (N,) detections cannot support one. A margin of -inf is always rejected."""
     if true.sum() < examples_needed(loss):
         return None
+    if len(np.unique(drives[true])) < 2:
+        drives = np.cumsum(true) * STRETCHES // (true.sum() + 1)
     bound = _tolerance_bound(margins[true], loss)
     bounds = np.empty(len(margins))
     for drive in np.unique(drives):

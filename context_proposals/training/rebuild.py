@@ -36,6 +36,7 @@ from context_proposals.training.fusion import collect_trials, fit_familiarity, f
 from context_proposals.training.plan import Plan
 from context_proposals.training.proposals import (
     RECIPES,
+    Samples,
     collect_samples,
     fit_ranking,
     unseeing_forests,
@@ -77,27 +78,25 @@ def train_context(corpus: Corpus, parts: Parts, seed: int) -> None:
         with parts.loaded() as settings:
             surveyed = survey(corpus.boxed, Semantics(settings), kinds)
         for kind in kinds:
-            parts.add(context_file(kind), packed(fit_context(surveyed, kind, OBJECTS, seed)))
+            parts.add(
+                context_file(kind),
+                packed(fit_context(surveyed, kind, OBJECTS, seed, optional=True)),
+            )
 
 
-def train_ranking(corpus: Corpus, parts: Parts, kind: str, seed: int) -> None:
-    if ranking_file(kind) not in parts:
-        with parts.loaded() as settings:
-            seen = views(corpus.held_out, settings, f"{kind} ranking", RECIPES[kind].cameras)
-            samples = collect_samples(seen, kind, seed)
-        parts.add(ranking_file(kind), packed(fit_ranking(samples, RECIPES[kind], seed).arrays()))
-
-
-def train_fusion(corpus: Corpus, parts: Parts, seed: int) -> None:
-    """The fusion would over-trust a forest on its own frames, so it meets forests from others."""
-    if FUSION_FILE in parts:
-        return
-    folds = corpus.held_out_folds()
+def train_ranking(corpus: Corpus, parts: Parts, kind: str, seed: int) -> Samples:
     with parts.loaded() as settings:
-        samples = collect_samples(
-            views(corpus.held_out, settings, "fusion's forests"), "network", seed
-        )
-        forests = unseeing_forests(samples, folds, seed)
+        seen = views(corpus.held_out, settings, f"{kind} ranking", RECIPES[kind].cameras)
+        samples = collect_samples(seen, kind, seed)
+    parts.add(ranking_file(kind), packed(fit_ranking(samples, RECIPES[kind], seed).arrays()))
+    return samples
+
+
+def train_fusion(corpus: Corpus, parts: Parts, samples: Samples, seed: int) -> None:
+    """The fusion would over-trust a forest on its own frames, so it meets forests from others."""
+    folds = corpus.held_out_folds()
+    forests = unseeing_forests(samples, folds, seed)
+    with parts.loaded() as settings:
         trials, gists = collect_trials(views(corpus.held_out, settings, "fusion"), forests, seed)
         semantics = Semantics(settings)
         seen: list[BoxedFrame | PaintedFrame] = [
@@ -133,8 +132,7 @@ def train_network(corpus: Corpus, parts: Parts, plan: Plan, start: ModelFolder |
         try:
             from context_proposals.training.network.recipe import trained_network
 
-            half = start.read(HALF_FILE) if start else None
-            files = trained_network(corpus, plan, half, parts.folder.parent)
+            files = trained_network(corpus, plan, start, parts.folder.parent)
         except ModuleNotFoundError as error:
             raise InputError(
                 f"Training the network needs {error.name}: pip install '.[train]' in the clone."
@@ -154,7 +152,9 @@ def train(root: Path, out: Path, work: Path, plan: Plan) -> dict[str, Any]:
     if not start and (plan.context or not plan.steps):
         raise InputError("There is no network to keep: add --start shipped, or a model folder.")
     corpus, parts = Corpus(root), Parts(work / "parts")
-    _claim(work, {"data": str(root.resolve()), **asdict(plan)})
+    if not (start or corpus.painted):
+        raise InputError(f"{root} has no pixel labels: add some, or add --start shipped.")
+    _claim(work, {"data": corpus.fingerprint(), **asdict(plan)})
     if start and plan.context:
         for name in start.names:
             parts.add(name, start.read(name))
@@ -163,9 +163,12 @@ def train(root: Path, out: Path, work: Path, plan: Plan) -> dict[str, Any]:
     else:
         train_network(corpus, parts, plan, start)
         train_context(corpus, parts, plan.seed)
-        for kind in RECIPES if plan.paper else ["network"]:
-            train_ranking(corpus, parts, kind, plan.seed)
-        train_fusion(corpus, parts, plan.seed)
+        if plan.paper and ranking_file("edgeboxes") not in parts:
+            train_ranking(corpus, parts, "edgeboxes", plan.seed)
+        if FUSION_FILE not in parts:
+            train_fusion(
+                corpus, parts, train_ranking(corpus, parts, "network", plan.seed), plan.seed
+            )
     with parts.loaded() as settings:
         card = model_card(corpus, plan, start, settings)
     write_model(out, parts.files(), card)
@@ -177,7 +180,7 @@ def _claim(work: Path, run: dict[str, Any]) -> None:
     file = work / "plan.json"
     if file.exists() and json.loads(file.read_text()) != run:
         raise InputError(
-            f"{work} belongs to a run with other options: remove it, or change --work."
+            f"{work} belongs to a run with other options or data: remove it, or change --work."
         )
     work.mkdir(parents=True, exist_ok=True)
     file.write_text(json.dumps(run))

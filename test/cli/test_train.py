@@ -96,6 +96,30 @@ def test_the_network_can_be_trained_further(root, tmp_path):
     assert (process(out).labels == process("").labels).mean() > 0.8
 
 
+@needs_forests
+def test_people_alone_are_enough_and_changed_labels_are_not_resumed(root, tmp_path, capsys):
+    mine = shutil.copytree(root, tmp_path / "data")
+    for file in mine.glob("*/train/label_2/*"):
+        lines = [each for each in file.read_text().splitlines() if "Pedestrian" in each]
+        file.write_text("\n".join(lines).replace("Pedestrian", "person"))
+    command = (
+        "train",
+        mine,
+        "--start=shipped",
+        "--steps=0",
+        "--paper=no",
+        "--work",
+        tmp_path / "w",
+    )
+    assert run(*command, "--out", tmp_path / "a") == 0
+    assert "too few vehicles" in capsys.readouterr().err
+    assert ModelFolder(tmp_path / "a").arrays("fusion.npz")["active"].tolist() == [False, True]
+    assert set(process(tmp_path / "a").rejected.names) <= {"person"}
+    file.write_text("")
+    assert run(*command, "--out", tmp_path / "b") == 2
+    assert "other options or data" in capsys.readouterr().err
+
+
 def test_any_labelled_class_gets_a_context_map(root, tmp_path, capsys):
     assert run("train", root, "--start=shipped", "--context=Poster", "--out", tmp_path / "m") == 0
     context = process(tmp_path / "m").context
@@ -105,6 +129,7 @@ def test_any_labelled_class_gets_a_context_map(root, tmp_path, capsys):
     np.testing.assert_array_equal(context["car"], process("").context["car"])
     assert run("train", root, "--start=shipped", "--context=yak", "--out", tmp_path / "n") == 2
     assert "Only 0 boxes are labelled 'yak'" in capsys.readouterr().err
+    assert run("train", root, "--start=shipped", "--context=cyclist", "--out", tmp_path / "o") == 2
 
 
 def test_calibration_keeps_its_promise_or_refuses(root, tmp_path, capsys):
@@ -113,6 +138,9 @@ def test_calibration_keeps_its_promise_or_refuses(root, tmp_path, capsys):
     assert run(*command, "--loss=1", "--out", tmp_path / "m") == 2
     assert "too few, as 1 % needs 230" in capsys.readouterr().err
     assert not (tmp_path / "m").exists()
+
+    assert run(*command, "--set=people_caution=-5", "--out", tmp_path / "m") == 2
+    assert "without cautions" in capsys.readouterr().err
 
     # 80 people are enough for 3 %, and 60 cars are not.
     assert run(*command, "--loss=3", "--out", tmp_path / "m") == 0
@@ -145,6 +173,7 @@ def test_calibration_reads_numbered_classes_with_a_list(root, tmp_path, capsys):
     ("arguments", "cause"),
     [
         (["--steps=0"], "no network to keep"),
+        (["--steps=5"], "has no pixel labels"),
         (["--steps=many"], "give a whole number"),
         (["--start=nowhere"], "is not a model"),
     ],

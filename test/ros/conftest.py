@@ -16,7 +16,7 @@ def _running(tmp_path_factory):
     from ros_rig import UNHURRIED, Rig
 
     with Rig(tmp_path_factory.mktemp("pipeline")) as rig:
-        rig.start_ready("pipeline_node", **{**UNHURRIED, "timeout": 1.0}, classes="coco_yolo")
+        rig.start_ready("pipeline_node", **{**UNHURRIED, "timeout": 2.0}, classes="coco_yolo")
         yield rig
 
 

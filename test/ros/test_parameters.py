@@ -23,7 +23,9 @@ def set_parameter(rig, name, value):
 def transition(rig, label):
     request = lifecycle.ChangeState.Request()
     request.transition.label = label
-    assert rig.call(lifecycle.ChangeState, "pipeline_node/change_state", request).success
+    # Not the reply's `success`: a request whose first reply was lost is refused when repeated.
+    rig.call(lifecycle.ChangeState, "pipeline_node/change_state", request)
+    assert state(rig) == {"activate": "active", "cleanup": "unconfigured"}.get(label, "inactive")
 
 
 def state(rig):

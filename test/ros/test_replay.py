@@ -43,6 +43,7 @@ def test_in_lockstep_every_frame_of_a_bag_is_judged_and_rviz_has_its_fixed_frame
     replay_in_lockstep(rig, bag, "overlay", "points2")
     assert all(answer.detections for answer in rig.heard[REJECTED])
     layout = yaml.safe_load((share / "config/context_proposals.rviz").read_text())
+    rig.until(lambda: rig.heard["/tf_static"])
     (mount,) = rig.heard["/tf_static"][0].transforms
     assert mount.header.frame_id == layout["Visualization Manager"]["Global Options"]["Fixed Frame"]
     assert mount.child_frame_id == rig.heard["points2"][0].header.frame_id

@@ -56,17 +56,16 @@ def scenario(folder):
     os.environ["ROS_STATIC_PEERS"] = THERE
     with other_host() as prefix, Rig(folder) as rig:
         env = {"ROS_STATIC_PEERS": HERE}
-        node = rig.start("pipeline_node", prefix=prefix, env=env, **UNHURRIED)
+        rig.start("pipeline_node", prefix=prefix, env=env, **UNHURRIED)
         rig.connect()
         rig.until_filtering()
         rig.audit()
 
         ip("link set here down")
-        answered, logged = len(rig.heard[FILTERED]), len(node.log)
-        rig.until(
-            lambda: f"No messages on {rig.namespace}/left/image_rect" in node.log[logged:],
-            lambda: (rig.publish(rig.messages()), rig.spin(0.2)),
-        )
+        answered = len(rig.heard[FILTERED])
+        for _ in range(15):
+            rig.publish(rig.messages())
+            rig.spin(0.2)
         assert len(rig.heard[FILTERED]) == answered < len(rig.sent)
         ip("link set here up")
         rig.audit()

@@ -11,10 +11,14 @@ torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 from context_proposals.classes import LABELS  # noqa: E402
+from context_proposals.config import Settings  # noqa: E402
+from context_proposals.model_folder import write_model  # noqa: E402
 from context_proposals.recordings.segmentation import IGNORED  # noqa: E402
-from context_proposals.training.corpus import Example  # noqa: E402
-from context_proposals.training.network import answers, crops, outlines, teacher  # noqa: E402
+from context_proposals.semantics import Semantics  # noqa: E402
+from context_proposals.training.corpus import Corpus, Example  # noqa: E402
+from context_proposals.training.network import answers, crops, outlines, recipe, teacher  # noqa: E402
 from context_proposals.training.network.sprites import CYCLIST, PEDESTRIAN, Sprite  # noqa: E402
+from context_proposals.training.plan import Plan  # noqa: E402
 
 SKY, VEGETATION = LABELS.index("sky"), LABELS.index("vegetation")
 
@@ -34,6 +38,32 @@ def test_the_teacher_labels_a_frame_that_it_has_not_seen():
     taught.learn([SimpleNamespace(example=lambda n=n: hedge(n, 50 + 60 * n)) for n in range(3)])
     guesses = teacher.guessed_labels(taught.probabilities(unseen.image))
     assert (guesses == answers.GUESSED + unseen.labels).mean() > 0.9
+
+
+def test_a_network_is_trained_from_imagenet_with_its_teacher(tmp_path, monkeypatch):
+    folders = (
+        "boxed/train/image_2",
+        "boxed/train/label_2",
+        "painted/train/images",
+        "painted/train/labels",
+    )
+    images, boxes, painted, masks = (tmp_path / name for name in folders)
+    for number in range(4):
+        example = hedge(number, 60 + 30 * number)
+        for folder in (images, boxes, painted, masks):
+            folder.mkdir(parents=True, exist_ok=True)
+        (boxes / f"{number}.txt").write_text("Car 0 0 0 20 40 70 80 1 1 1 0 0 9 0")
+        segnet = np.where(example.labels == SKY, 0, 5).astype(np.uint8)
+        for folder, pixels in ((images, example.image), (painted, example.image), (masks, segnet)):
+            cv2.imwrite(str(folder / f"{number}.png"), pixels)
+    monkeypatch.setattr(recipe, "outline", lambda _: [])
+    monkeypatch.setattr(recipe, "CALIBRATION_IMAGES", 1)
+    corpus = Corpus(tmp_path)
+    files = recipe.trained_network(corpus, Plan(steps=2, batch=2), None, tmp_path)
+    assert (corpus.boxed[0].example().labels[:, :40] == answers.GUESSED + SKY).mean() > 0.9
+    write_model(tmp_path / "model", files, {})
+    scene = Semantics(Settings(model=str(tmp_path / "model"), device="cpu")).infer(example.image)
+    assert scene.probabilities.sum(axis=2).mean() == pytest.approx(255, abs=6)
 
 
 def test_boxes_say_who_a_guessed_person_is_and_where_nobody_is():

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from typing import Any
 
-from context_proposals.config import Settings
+from context_proposals.config import ComputeSettings, Settings
 from context_proposals.detectors import DetectorSettings, load_detector
 from context_proposals.ros.conversion import build
 from context_proposals.ros.flow import FlowNode, Step, Work
@@ -20,7 +21,8 @@ class DetectorStep(Step):
         self._detections = Outlet(node, DETECTIONS)
 
     def load(self, settings: Settings) -> Any:
-        return load_detector(self.node.settings[DetectorSettings], settings)
+        own = Settings(**asdict(self.node.settings[ComputeSettings]))
+        return load_detector(self.node.settings[DetectorSettings], own)
 
     def is_wanted(self) -> bool:
         return self._detections.wanted

@@ -19,15 +19,15 @@ from context_proposals.recordings.messages.detections import Reach, complaints, 
 from context_proposals.recordings.messages.stamps import stamp_ns
 from context_proposals.ros.flow import FlowNode, Step, Work
 from context_proposals.ros.health import Meter
-from context_proposals.ros.history import History
+from context_proposals.ros.history import MAX_AGE_SECONDS, History
 from context_proposals.ros.inlet import SILENT_SECONDS
 from context_proposals.ros.ledger import Entry
 from context_proposals.ros.steps.gate import Gate
 from context_proposals.ros.steps.views import Seen, Views, needs_image
 
-# A detector that has said nothing for so long is taken to see nothing, and frames are shown
-# without it. A slow one's skipped frames are not: everything in them would look missed.
-_QUIET_SECONDS, _QUIET_FRAMES = 1.0, 3
+# A detector that has said nothing for so long, and for so many of its own periods, is taken to see
+# nothing. A slow one's skipped frames are not shown: everything in them would look missed.
+_QUIET_SECONDS, _QUIET_PERIODS, _QUIET_FRAMES = 1.0, 3, 3
 _RECURRING_HZ = 1.0
 
 
@@ -45,6 +45,8 @@ class FusionStep(Step):
         self._frames, self._matches, self._misfits = Meter(), Meter(), Meter()
         self._reach = Reach()
         self._unmatched_frames = 0
+        self._heard, self._period = -math.inf, math.inf
+        self._is_frame_new = False
         self._reported: Counter[str] = Counter()
         self._standing_aside = ""
 
@@ -93,22 +95,27 @@ class FusionStep(Step):
         self._history.add(self._current, stamp_ns(work.header), fingerprint, pixels, now)
         self._frames.add(now)
         self._unmatched_frames += 1
+        self._is_frame_new = True
 
     def publish(self, work: Work) -> None:
         seen, self._current = self._current, None
         if seen is None:
             return
         self._views.show_frame(seen)
-        quiet = time.monotonic() - self._matches.last > _QUIET_SECONDS
-        if not self._gate.inlet.connected or (quiet and self._unmatched_frames > _QUIET_FRAMES):
-            nothing = Boxes.empty()
+        now, nothing = time.monotonic(), Boxes.empty()
+        if self._is_detector_quiet(now):
             self._views.show_detections(seen, nothing, nothing, self._missed(seen, nothing), [])
+        elif now - self._matches.last > MAX_AGE_SECONDS and self._unmatched_frames > _QUIET_FRAMES:
+            self._views.show_detections(seen, nothing, nothing, Boxes.empty, [])
 
     def attend(self) -> None:
         now = time.monotonic()
+        # A fast detector answers while its frame is still on its way through the steps.
+        takes_newest = self._is_frame_new or not self.node.is_frame_coming
+        self._is_frame_new = False
         for entry in self._gate.ledger.unseen():
             seen = self._history.find(entry.stamp_ns, now)
-            if seen is None and self.node.options.match_newest:
+            if seen is None and self.node.options.match_newest and takes_newest:
                 seen = self._history.newest(now)
             if seen is not None:
                 self._matches.add(now)
@@ -130,6 +137,14 @@ class FusionStep(Step):
 
     def finish(self) -> None:
         self._gate.finish()
+
+    def _is_detector_quiet(self, now: float) -> bool:
+        inlet = self._gate.inlet
+        if inlet.meter.last > self._heard:
+            self._heard, self._period = inlet.meter.last, inlet.meter.last - self._heard
+        patience = min(max(_QUIET_PERIODS * self._period, _QUIET_SECONDS), MAX_AGE_SECONDS)
+        silent = now - self._heard > patience and self._unmatched_frames > _QUIET_FRAMES
+        return silent or not inlet.connected
 
     def _judge(self, entry: Entry, seen: Seen) -> None:
         array = self._gate.read(entry)

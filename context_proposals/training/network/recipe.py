@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor
 
 from context_proposals.config import Settings
+from context_proposals.model_folder import ModelFolder
 from context_proposals.semantics.network import HALF_FILE, INT8_FILE, network_input
 from context_proposals.training.corpus import Corpus
 from context_proposals.training.network import courses
@@ -21,7 +23,7 @@ from context_proposals.training.network.outlines import outline
 from context_proposals.training.network.photometry import normalised
 from context_proposals.training.network.restore import restore
 from context_proposals.training.network.sprites import collect_sprites
-from context_proposals.training.network.teacher import taught_frames
+from context_proposals.training.network.teacher import dino_guesser, model_guesser, taught_frames
 from context_proposals.training.plan import Plan
 
 STEM_STEPS, STEM_RATES = 200, {"": 5e-3}
@@ -46,17 +48,20 @@ def exported(network: Network, corpus: Corpus, seed: int) -> dict[str, bytes]:
 
 
 def trained_network(
-    corpus: Corpus, plan: Plan, start: bytes | None, work: Path
+    corpus: Corpus, plan: Plan, start: ModelFolder | None, work: Path
 ) -> dict[str, bytes]:
-    """`start` is a half-precision network to go on from, in place of ImageNet's weights."""
-    if plan.teachers:
-        corpus.boxed = taught_frames(corpus, work / "guesses", plan.seed)
+    """`start` is a model to go on from, in place of ImageNet's weights."""
+    if start and not corpus.painted:
+        corpus.boxed = taught_frames(corpus.boxed, work / "guesses", lambda: model_guesser(start))
+    elif plan.teachers:
+        guesser = partial(dino_guesser, corpus, plan.seed)
+        corpus.boxed = taught_frames(corpus.boxed, work / "guesses", guesser)
     sprites = collect_sprites(corpus, outline if plan.teachers else lambda _: [], plan.seed)
     crops = Crops(corpus, sprites, plan.seed)
     share = (plan.batch / RATED_BATCH) ** 0.5
     if start:
         images = torch.from_numpy(np.stack([crops[i]["image"] for i in range(plan.batch)]))
-        network = restore(start, normalised(images.movedim(3, 1).float()))
+        network = restore(start.read(HALF_FILE), normalised(images.movedim(3, 1).float()))
         share *= FINE_TUNING
     else:
         course = Course("stem", min(STEM_STEPS, plan.steps), plan.batch, STEM_RATES)

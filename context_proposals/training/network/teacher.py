@@ -5,7 +5,7 @@ DINOv2 stays frozen. A small head learns the labels of its patches from the fram
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm, trange
 
+from context_proposals import semantics
 from context_proposals.classes import LABELS
+from context_proposals.config import Settings
+from context_proposals.model_folder import ModelFolder
 from context_proposals.recordings.segmentation import IGNORED
 from context_proposals.training.corpus import BoxedFrame, Corpus, PaintedFrame
 from context_proposals.training.network.answers import GUESSED, MARKING, PEOPLE, ROAD
@@ -33,6 +36,9 @@ PARTS = 2
 LESSON_FRAMES, PATCHES_A_FRAME = 320, 700
 HEAD_STEPS, HEAD_BATCH = 2500, 512
 SURE = 0.65
+
+# From a BGR image to ids from `answers`.
+Guesser = Callable[[np.ndarray], np.ndarray]
 
 
 class Teacher:
@@ -110,18 +116,30 @@ def guessed_labels(probabilities: np.ndarray) -> np.ndarray:
     return np.where(sure, GUESSED + probabilities.argmax(axis=0), IGNORED).astype(np.uint8)
 
 
-def taught_frames(corpus: Corpus, folder: Path, seed: int) -> list[BoxedFrame]:
-    """The corpus's boxed frames with guessed labels. Those already in `folder` are kept."""
-    if not corpus.painted:
-        return corpus.boxed
-    frames = [replace(f, guesses=folder / f"{n}.png") for n, f in enumerate(corpus.boxed)]
-    if waiting := {f.guesses: f for f in frames if f.guesses and not f.guesses.exists()}:
-        torch.manual_seed(seed)
-        teacher = Teacher()
-        teacher.learn(corpus.some_painted(LESSON_FRAMES, np.random.default_rng(seed)))
+def dino_guesser(corpus: Corpus, seed: int) -> Guesser:
+    torch.manual_seed(seed)
+    teacher = Teacher()
+    teacher.learn(corpus.some_painted(LESSON_FRAMES, np.random.default_rng(seed)))
+    return lambda image: guessed_labels(teacher.probabilities(image))
+
+
+def model_guesser(model: ModelFolder) -> Guesser:
+    """With no pixel labels at all, a model's own keep it from forgetting them."""
+    network = semantics.Semantics(Settings(model=str(model.path), device="cpu"))
+    ids = np.arange(len(LABELS), dtype=np.uint8)
+    ids[PEOPLE] = PEOPLE[0]
+    return lambda image: GUESSED + ids[semantics.labels(network.infer(image))]
+
+
+def taught_frames(
+    frames: Sequence[BoxedFrame], folder: Path, make_guesser: Callable[[], Guesser]
+) -> list[BoxedFrame]:
+    """The frames with guessed labels. Those that are already in `folder` are kept."""
+    files = {folder / f"{number}.png": frame for number, frame in enumerate(frames)}
+    if waiting := [file for file in files if not file.exists()]:
+        guess = make_guesser()
         folder.mkdir(parents=True, exist_ok=True)
-        for file, frame in tqdm(waiting.items(), desc="teacher's labels"):
-            image = replace(frame, guesses=None).example().image
-            cv2.imwrite(str(folder / "part.png"), guessed_labels(teacher.probabilities(image)))
+        for file in tqdm(waiting, desc="teacher's labels"):
+            cv2.imwrite(str(folder / "part.png"), guess(files[file].example().image))
             (folder / "part.png").replace(file)
-    return frames
+    return [replace(frame, guesses=file) for file, frame in files.items()]
