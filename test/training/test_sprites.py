@@ -33,7 +33,7 @@ def test_figures_have_the_sizes_of_people_from_every_side(figure, longest):
 @pytest.mark.parametrize("seed", range(20))
 def test_pasted_pixels_and_labels_lie_in_boxes_of_their_class(rendered, seed):
     example = empty_street()
-    pasting.paste_people(example, rendered, np.array([300, 800]), np.random.default_rng(seed))
+    pasting.paste_sprites(example, rendered, np.array([300, 800]), np.random.default_rng(seed))
     assert len(example.xyxy)
     stray = np.abs(example.image.astype(int) - 120).max(axis=2) > 25
     for box, kind in zip(example.xyxy, example.classes, strict=True):

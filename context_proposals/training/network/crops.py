@@ -21,15 +21,15 @@ from context_proposals.training.network.answers import (
     ROAD,
     ROAD_OR_MARKING,
 )
-from context_proposals.training.network.pasting import paste_people, paste_poles
-from context_proposals.training.network.sprites import CYCLIST, PEDESTRIAN, Sprite
+from context_proposals.training.network.pasting import paste_cover, paste_poles, paste_sprites
+from context_proposals.training.network.sprites import CAR, CYCLIST, PEDESTRIAN, Sprite
 from context_proposals.training.network.targets import dense_targets
 
 # Width and height. Labels are kept at half of that.
 CROP = (576, 352)
 # Most of a frame is sky and road, so some crops are two strips about objects, one on the other.
 STRIP, STRIPPED_SHARE = (CROP[0], CROP[1] // 2), 0.5
-PEOPLE_SHARE, POLES_SHARE = 0.6, 0.25
+SPRITES_SHARE, COVER_SHARE, POLES_SHARE = 0.6, 0.3, 0.25
 Size = tuple[int, int]
 OBJECT_LABELS = [LABELS.index(name) for name in ("car", "pedestrian", "cyclist")]
 
@@ -45,7 +45,7 @@ def random_view(example: Example, rng: np.random.Generator, shape: Size = CROP) 
     half = np.array(shape) / 2 / scale
     centre = rng.uniform(0, size)
     if len(example.xyxy) and (shape == STRIP or rng.random() < 0.65):
-        chances = np.where(example.classes == 0, 1.0, 2.0)
+        chances = np.where(example.classes == CAR, 1.0, 1.5)
         chances[(example.xyxy[:, 3] - example.xyxy[:, 1]) * scale[1] > 0.8 * shape[1]] /= 5
         box = rng.choice(example.xyxy, p=chances / chances.sum())
         centre = (box[:2] + box[2:]) / 2 + rng.uniform(-1, 1, 2) * (0.9, 0.5) * half
@@ -150,8 +150,10 @@ class Crops(Dataset):
         edges = np.array([[0, shape[1] / 2, 1], [shape[0], shape[1] / 2, 1]])
         columns = np.sort(edges @ cv2.invertAffineTransform(view)[0])
         complete_labels(example)
-        if self.sprites and rng.random() < PEOPLE_SHARE:
-            paste_people(example, self.sprites, columns, rng)
+        if self.sprites and rng.random() < SPRITES_SHARE:
+            paste_sprites(example, self.sprites, columns, rng)
+        if example.all_boxed and rng.random() < COVER_SHARE:
+            paste_cover(example, columns, rng)
         if rng.random() < POLES_SHARE:
             paste_poles(example, columns, rng)
         return crop(example, view, shape)

@@ -1,4 +1,4 @@
-"""Pasting people into a training frame, and things in front of them."""
+"""Pasting road users into a training frame, and things in front of them."""
 
 from __future__ import annotations
 
@@ -52,10 +52,10 @@ def _blend(
     example.labels[part][alpha[..., 0] > 0.35] = label
 
 
-def paste_people(
+def paste_sprites(
     example: Example, sprites: Sequence[Sprite], columns: np.ndarray, rng: np.random.Generator
 ) -> None:
-    """Stand a few people on the ground, between two columns."""
+    """Stand a few road users on the ground, between two columns."""
     for _ in range(rng.integers(1, 6)):
         sprite = sprites[int(rng.integers(len(sprites)))]
         x, foot, tall = _spot(example, sprite, columns, rng)
@@ -84,6 +84,38 @@ def paste_people(
         example.classes = np.append(example.classes, sprite.kind)
 
 
+def paste_cover(example: Example, columns: np.ndarray, rng: np.random.Generator) -> None:
+    """Hide an object's foot or side behind another part of the frame, as a hedge or a rail does."""
+    xyxy, size = example.xyxy, np.array(example.image.shape[1::-1])
+    lone = intersections(xyxy, xyxy).sum(axis=1) < 1.2 * areas(xyxy)
+    for box in rng.permutation(xyxy[lone & (xyxy[:, 2] > columns[0]) & (xyxy[:, 0] < columns[1])])[
+        :2
+    ]:
+        share, past = rng.uniform(0.2, 0.45), rng.uniform(0.1, 0.6, 3)
+        shares = [
+            (-past[0], 1 - share, 1 + past[1], 1 + past[2] / 2),
+            (-past[0], -past[1], share, 1 + past[2] / 2),
+            (1 - share, -past[1], 1 + past[0], 1 + past[2] / 2),
+        ][rng.choice(3, p=(0.6, 0.2, 0.2))]
+        cover = np.tile(box[:2], 2) + np.tile(box[2:] - box[:2], 2) * shares
+        cover = np.clip(cover, 0, np.tile(size, 2)).astype(int)
+        sides = cover[2:] - cover[:2]
+        corner = (rng.uniform((0, 0.15), (1, 0.7)) * (size - sides)).astype(int)
+        source = np.hstack([corner, corner + sides])
+        if sides.min() < 4 or intersections(source[None], np.vstack([xyxy, example.unsure])).any():
+            continue
+        to, of = (np.s_[part[1] : part[3], part[0] : part[2]] for part in (cover, source))
+        alpha = np.outer(*(_soft_edges(side) for side in sides[::-1]))[..., None]
+        light = np.sqrt((example.image[to].mean() + 5) / (example.image[of].mean() + 5))
+        patch = np.minimum(light * example.image[of], 255)
+        example.image[to] = alpha * patch + (1 - alpha) * example.image[to]
+        example.labels[to] = IGNORED
+
+
+def _soft_edges(length: int) -> np.ndarray:
+    return np.hanning(length + 2)[1:-1].clip(0, 0.3) / 0.3
+
+
 def paste_poles(example: Example, columns: np.ndarray, rng: np.random.Generator) -> None:
     """Stand a pole or two in front of somebody, or anywhere: not all that is pasted is a person."""
     height = len(example.image)
@@ -103,6 +135,6 @@ def paste_poles(example: Example, columns: np.ndarray, rng: np.random.Generator)
             shades = np.exp(rng.normal(0, 0.3, (4, 2, 1)) + rng.normal(0, 0.05, 3))
             grey = (behind.mean() + 20) * np.exp(rng.normal(-0.2, 0.5))
             pole = np.minimum(grey * cv2.resize(shades, behind.shape[1::-1]), 255)
-            alpha = np.hanning(behind.shape[1] + 2)[1:-1, None].clip(0, 0.4) / 0.4
+            alpha = _soft_edges(behind.shape[1])[:, None]
             behind[:] = alpha * pole + (1 - alpha) * behind
             example.labels[top:bottom, left:right] = LABELS.index("pole")

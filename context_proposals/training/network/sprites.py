@@ -1,4 +1,4 @@
-"""People to paste: cut out of the training frames, or rendered."""
+"""Road users to paste: cut out of the training frames, or rendered."""
 
 from __future__ import annotations
 
@@ -11,17 +11,18 @@ import cv2
 import numpy as np
 
 from context_proposals.boxes import areas, intersections
-from context_proposals.classes import LABELS
+from context_proposals.classes import LABELS, OBJECTS
 from context_proposals.semantics.layout import DENSE_CLASSES
 from context_proposals.training.corpus import BoxedFrame, Corpus, Example, PaintedFrame
 from context_proposals.training.network import figures
 
-PEDESTRIAN, CYCLIST = DENSE_CLASSES.index("pedestrian"), DENSE_CLASSES.index("cyclist")
+CAR, PEDESTRIAN, CYCLIST = (DENSE_CLASSES.index(name) for name in OBJECTS)
 LEAST_HEIGHT = 30  # Pixels. Smaller people are too rough to enlarge.
 # The surroundings that come with a boxed person, in shares of their height. Were the seam at the
 # box's edge, the network would learn to look for seams.
 MARGINS = (0.1, 0.45)
-MOST_OF_A_SOURCE = 900
+MOST_OF_A_SOURCE = 1000
+SIDE_ON = 2.2  # Width over height. Most cars in KITTI are seen from behind.
 # KITTI's boxes are loose, by about these shares of their height at each side and end.
 SLACK = np.array([0.055, 0.025])
 RENDERED_HEIGHT = 60  # Pixels. Taller, a figure would not pass for a person.
@@ -29,7 +30,7 @@ RENDERED_HEIGHT = 60  # Pixels. Taller, a figure would not pass for a person.
 
 @dataclass(frozen=True)
 class Sprite:
-    """(h, w, 4) BGRA pixels, the box of the person in them, and whether alpha is their outline.
+    """(h, w, 4) BGRA pixels, the box of the object in them, and whether alpha is their outline.
 
     `tallest` is the most that the box may be enlarged to, in pixels.
     """
@@ -53,7 +54,7 @@ def _painted(example: Example) -> Iterator[Sprite]:
 
 
 def _feathered(example: Example, rng: np.random.Generator) -> Iterator[Sprite]:
-    """The lone people of a frame with boxes, each with surroundings that fade out."""
+    """The lone people and side-on cars of a frame, each with surroundings that fade out."""
     for box, kind in zip(example.xyxy, example.classes, strict=True):
         height = box[3] - box[1]
         margins = rng.uniform(*MARGINS, 4) * height * (-1, -0.6, 1, 0.6)
@@ -61,7 +62,8 @@ def _feathered(example: Example, rng: np.random.Generator) -> Iterator[Sprite]:
         others = intersections(outer[None], example.xyxy).sum() - areas(box[None])[0]
         whole = min(left, top) >= 0 and (outer[2:] <= example.image.shape[1::-1]).all()
         lone = others < 0.3 * areas(box[None])[0]
-        if kind in (PEDESTRIAN, CYCLIST) and height >= LEAST_HEIGHT and whole and lone:
+        rare = kind in (PEDESTRIAN, CYCLIST) or (kind == CAR and box[2] - box[0] > SIDE_ON * height)
+        if rare and height >= LEAST_HEIGHT and whole and lone:
             across = np.interp(np.arange(left, right), (left, *box[::2], right), (0, 1, 1, 0))
             down = np.interp(np.arange(top, bottom), (top, *box[1::2], bottom), (0, 1, 1, 0))
             alpha = (255 * np.outer(down, across)).astype(np.uint8)
@@ -95,10 +97,12 @@ def collect_sprites(
     rng = np.random.default_rng(seed)
     painted = _some(corpus.painted, _painted, rng)
     feathered = _some(corpus.boxed, partial(_feathered, rng=rng), rng)
-    outlined = outline(feathered)
+    people = [sprite for sprite in feathered if sprite.kind != CAR]
+    outlined = outline(people)
     shares = (
         (painted, 400),
-        (feathered, 700),
+        (people, 600),
+        ([sprite for sprite in feathered if sprite.kind == CAR], 500),
         ([sprite for sprite in outlined if sprite.kind == PEDESTRIAN], 900),
         ([sprite for sprite in outlined if sprite.kind == CYCLIST], 450),
     )
