@@ -15,6 +15,10 @@ from context_proposals.training.corpus import Example
 from context_proposals.training.network.sprites import CYCLIST, PEDESTRIAN, Sprite
 
 
+def _between(xyxy: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return (xyxy[:, 2] > columns[0]) & (xyxy[:, 0] < columns[1])
+
+
 def _spot(
     example: Example, sprite: Sprite, columns: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, float, float]:
@@ -23,7 +27,7 @@ def _spot(
         example.xyxy[np.isin(example.classes, (PEDESTRIAN, CYCLIST))],
         len(example.image),
     )
-    people = people[(people[:, 0] > columns[0]) & (people[:, 3] - people[:, 1] < sprite.tallest)]
+    people = people[_between(people, columns) & (people[:, 3] - people[:, 1] < sprite.tallest)]
     if sprite.outlined and len(people) and rng.random() < 0.3:
         left, top, right, bottom = people[rng.integers(len(people))]
         tall = (bottom - top) * rng.uniform(0.85, 1.2)
@@ -88,9 +92,7 @@ def paste_cover(example: Example, columns: np.ndarray, rng: np.random.Generator)
     """Hide an object's foot or side behind another part of the frame, as a hedge or a rail does."""
     xyxy, size = example.xyxy, np.array(example.image.shape[1::-1])
     lone = intersections(xyxy, xyxy).sum(axis=1) < 1.2 * areas(xyxy)
-    for box in rng.permutation(xyxy[lone & (xyxy[:, 2] > columns[0]) & (xyxy[:, 0] < columns[1])])[
-        :2
-    ]:
+    for box in rng.permutation(xyxy[lone & _between(xyxy, columns)])[:2]:
         share, past = rng.uniform(0.2, 0.45), rng.uniform(0.1, 0.6, 3)
         shares = [
             (-past[0], 1 - share, 1 + past[1], 1 + past[2] / 2),
@@ -119,7 +121,7 @@ def _soft_edges(length: int) -> np.ndarray:
 def paste_poles(example: Example, columns: np.ndarray, rng: np.random.Generator) -> None:
     """Stand a pole or two in front of somebody, or anywhere: not all that is pasted is a person."""
     height = len(example.image)
-    seen = example.xyxy[(example.xyxy[:, 2] > columns[0]) & (example.xyxy[:, 0] < columns[1])]
+    seen = example.xyxy[_between(example.xyxy, columns)]
     for _ in range(rng.integers(1, 3)):
         x, foot = rng.uniform(*columns), height * rng.uniform(0.55, 0.8)
         wide, tall = rng.uniform(2, 9), height * np.exp(rng.uniform(np.log(0.06), 0))
