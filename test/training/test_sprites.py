@@ -23,7 +23,8 @@ def rendered():
 @pytest.mark.parametrize(("figure", "longest"), [(figures.pedestrian, 0.9), (figures.cyclist, 1.8)])
 def test_figures_have_the_sizes_of_people_from_every_side(figure, longest):
     rng = np.random.default_rng(0)
-    masks = [figures.rendered(figure(rng), rng)[..., 3].copy() for _ in range(100)]
+    yaws = np.linspace(0, 2 * np.pi, 100)
+    masks = [figures.rendered(figure(rng), yaw, rng)[..., 3].copy() for yaw in yaws]
     sizes = np.array([cv2.boundingRect(mask)[2:] for mask in masks]) / figures.PIXELS_A_METRE
     assert not any(mask[[0, -1]].any() or mask[:, [0, -1]].any() for mask in masks)
     assert 1.45 < sizes[:, 1].min() < sizes[:, 1].max() < 2
@@ -37,7 +38,7 @@ def test_pasted_pixels_and_labels_lie_in_boxes_of_their_class(rendered, seed):
     assert len(example.xyxy)
     stray = np.abs(example.image.astype(int) - 120).max(axis=2) > 25
     for box, kind in zip(example.xyxy, example.classes, strict=True):
-        left, top, right, bottom = (box + np.array([-1, -1, 2, 2])).astype(int)
+        left, top, right, bottom = (box + np.array([-3, -1, 4, 2])).astype(int)
         stray[top:bottom, left:right] = False
         label = LABELS.index(DENSE_CLASSES[kind])
         assert (example.labels[top:bottom, left:right] == label).mean() > 0.05

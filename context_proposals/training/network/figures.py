@@ -102,9 +102,9 @@ def cyclist(rng: np.random.Generator) -> list[Stroke]:
     return strokes + _body(rng, saddle + np.array([0, 0.07, 0]), lean, hands, feet)
 
 
-def rendered(strokes: list[Stroke], rng: np.random.Generator) -> np.ndarray:
-    """(h, w, 4) BGRA of the figure from a random side and in patchy light, with a clear border."""
-    side, yaw, tilt = round(CANVAS * PIXELS_A_METRE), rng.uniform(0, 2 * np.pi), rng.uniform(0, 0.1)
+def rendered(strokes: list[Stroke], yaw: float, rng: np.random.Generator) -> np.ndarray:
+    """(h, w, 4) BGRA of the figure in patchy light, about its origin. A yaw of 0 is side-on."""
+    side, tilt = round(CANVAS * PIXELS_A_METRE), rng.uniform(0, 0.1)
     away = np.array([np.sin(yaw), 0, np.cos(yaw)])
     view = np.array([(np.cos(yaw), 0, -np.sin(yaw)), (0, -1, 0) - tilt * away]) * PIXELS_A_METRE
     canvas = np.zeros((side, side, 4), np.float32)

@@ -23,8 +23,9 @@ LEAST_HEIGHT = 30  # Pixels. Smaller people are too rough to enlarge.
 MARGINS = (0.1, 0.45)
 MOST_OF_A_SOURCE = 1000
 SIDE_ON = 2.2  # Width over height. Most cars in KITTI are seen from behind.
-# KITTI's boxes are loose, by about these shares of their height at each side and end.
-SLACK = np.array([0.055, 0.025])
+# KITTI's boxes are loose by about this share of their height. A cyclist's is as wide as the image
+# of their 3D box, which has about this length and width in metres.
+SLACK, BICYCLE = 0.025, np.array([1.8, 0.64])
 RENDERED_HEIGHT = 60  # Pixels. Taller, a figure would not pass for a person.
 
 
@@ -72,13 +73,22 @@ def _feathered(example: Example, rng: np.random.Generator) -> Iterator[Sprite]:
 
 
 def _rendered(kind: int, rng: np.random.Generator) -> Sprite:
-    pixels = figures.rendered(
-        (figures.cyclist if kind == CYCLIST else figures.pedestrian)(rng), rng
+    yaw, figure = (
+        rng.uniform(0, 2 * np.pi),
+        figures.cyclist if kind == CYCLIST else figures.pedestrian,
     )
+    pixels = figures.rendered(figure(rng), yaw, rng)
     left, top, width, height = cv2.boundingRect(pixels[..., 3].copy())
-    pixels = np.pad(pixels[top : top + height, left : left + width], ((8, 8), (8, 8), (0, 0)))
-    box = np.concatenate([8 - SLACK * height, (8 + width, 8 + height) + SLACK * height])
-    return Sprite(pixels, box, kind, True, RENDERED_HEIGHT)
+    box = np.array([left, top, left + width, top + height]) + SLACK * height * np.array(
+        [-1, -1, 1, 1]
+    )
+    if kind == CYCLIST:
+        half = np.abs([np.cos(yaw), np.sin(yaw)]) @ BICYCLE * figures.PIXELS_A_METRE / 2
+        box[::2] = pixels.shape[1] / 2 - half, pixels.shape[1] / 2 + half
+    left, top, right, bottom = (box + np.array([-5, -5, 5, 5])).clip(0).astype(int)
+    return Sprite(
+        pixels[top:bottom, left:right], box - (left, top, left, top), kind, True, RENDERED_HEIGHT
+    )
 
 
 def _some(
