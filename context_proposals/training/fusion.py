@@ -38,10 +38,12 @@ FROM_LABELS, LABEL_SCORE, NEAR_JITTER, FAR_JITTER = "labels", 0.8, 0.07, (6, 0.6
 CLOSE_FIT = np.array([0.7, 0.5])
 # The rest were chosen on `val`. Pairs are for (vehicles, people).
 PRESENCE_PENALTY, QUALITY_PENALTY = 0.03, 0.003
-PROTECTION = np.array([0.6, 0.6])
+PROTECTION = np.array([0.4, 0.6])
+# Detectors are too sure of themselves, so the cues count for more against their scores.
+QUALITY_EMPHASIS = (2.0, 1.2)
 # The shares of true boxes that a threshold may lose in cross-validation, before it is lowered by
 # SAFETY log-odds. The labels include all but hidden objects, which no camera detector finds.
-DETECTOR_LOSS, LABEL_LOSS, SAFETY = 0.01, (0.04, 0.04), (0.0, 0.5)
+DETECTOR_LOSS, LABEL_LOSS, SAFETY = 0.02, (0.08, 0.04), (0.0, 0.4)
 FAMILIAR_SHARE, FAMILIAR_MARGIN = 0.99, 1.35
 
 _log = logging.getLogger(__name__)
@@ -160,7 +162,8 @@ def fit_weights(trials: Trials) -> Weighing:
             presence[group] = _monotone_logistic(known.values, true, PRESENCE_PENALTY)
             known = own.where((own.verdicts == TRUE) | ~own.doubtful)
             fits = known.overlap >= CLOSE_FIT[group]
-            quality[group] = _monotone_logistic(known.values, fits, QUALITY_PENALTY)
+            weights = _monotone_logistic(known.values, fits, QUALITY_PENALTY)
+            quality[group] = QUALITY_EMPHASIS[group] * weights
     return Weighing(presence[:, :-1], PROTECTION, -presence[:, -1], presence.any(axis=1), quality)
 
 

@@ -11,7 +11,7 @@ from context_proposals.config import setting, validate
 class Plan:
     start: str = setting("imagenet", "imagenet, shipped, or a model folder to go on from.")
     steps: int = setting(
-        20_000, "Steps of the network's training; 0 keeps the start's.", limits=(0, 10_000_000)
+        22_000, "Steps of the network's training; 0 keeps the start's.", limits=(0, 10_000_000)
     )
     batch: int = setting(8, "Crops a step.", limits=(2, 1024))
     seed: int = setting(0, "Seeds every random choice.", limits=(0, 2**31 - 3))

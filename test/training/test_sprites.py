@@ -50,8 +50,8 @@ def test_pasted_pixels_and_labels_lie_in_boxes_of_their_class(rendered, seed):
     [
         (LABELS.index("road"), {"road"}),
         (answers.ROAD_OR_MARKING, {"road", "road_marking"}),
-        (answers.GUESSED + LABELS.index("road"), {"road", "road_marking", "pole"}),
-        (answers.GUESSED + LABELS.index("sky"), {"sky", "pole"}),
+        (answers.GUESSED + LABELS.index("road"), {"road", "road_marking"}),
+        (answers.GUESSED + LABELS.index("sky"), {"sky"}),
         (answers.NOBODY, set(LABELS) - {"pedestrian", "cyclist"}),
     ],
 )

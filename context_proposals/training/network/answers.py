@@ -10,13 +10,14 @@ import numpy as np
 from context_proposals.classes import LABELS
 from context_proposals.recordings.segmentation import IGNORED
 
-ROAD, MARKING, POLE = (LABELS.index(name) for name in ("road", "road_marking", "pole"))
+ROAD, MARKING = LABELS.index("road"), LABELS.index("road_marking")
 PEOPLE = [LABELS.index("pedestrian"), LABELS.index("cyclist")]
 # Most frames call a road marking road.
 ROAD_OR_MARKING = len(LABELS)
 # What a frame with boxes says of the pixels outside them.
 NOBODY = ROAD_OR_MARKING + 1
-# Plus a label: the teacher's guess. It is too coarse to see poles and markings.
+# Plus a label: the teacher's guess. It calls markings road. It also overlooks thin poles, but
+# a label that is allowed everywhere becomes the network's answer wherever it is in doubt.
 GUESSED = NOBODY + 1
 
 # Thin and rare labels count for more, as they do in the mean IoU.
@@ -32,7 +33,7 @@ def answer_tables() -> tuple[np.ndarray, np.ndarray]:
     guesses = np.s_[GUESSED : GUESSED + count]
     allowed[:count] = allowed[guesses] = np.eye(count)
     allowed[ROAD_OR_MARKING] = allowed[ROAD] + allowed[MARKING]
-    allowed[GUESSED + ROAD, MARKING] = allowed[guesses, POLE] = 1
+    allowed[GUESSED + ROAD, MARKING] = 1
     allowed[NOBODY, PEOPLE] = 0
     weights[:count] = [EMPHASIS.get(name, 1) for name in LABELS]
     weights[guesses] = GUESS_WEIGHT * weights[:count]

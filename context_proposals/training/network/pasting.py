@@ -93,7 +93,7 @@ def paste_cover(example: Example, columns: np.ndarray, rng: np.random.Generator)
     xyxy, size = example.xyxy, np.array(example.image.shape[1::-1])
     lone = intersections(xyxy, xyxy).sum(axis=1) < 1.2 * areas(xyxy)
     for box in rng.permutation(xyxy[lone & _between(xyxy, columns)])[:2]:
-        share, past = rng.uniform(0.2, 0.45), rng.uniform(0.1, 0.6, 3)
+        share, past = rng.uniform(0.2, 0.55), rng.uniform(0.1, 0.6, 3)
         shares = [
             (-past[0], 1 - share, 1 + past[1], 1 + past[2] / 2),
             (-past[0], -past[1], share, 1 + past[2] / 2),
