@@ -34,20 +34,15 @@ def promises(trials: Trials, weighing: Weighing, loss: float) -> list[Promise | 
     """For each of `GROUPS`. The thresholds are relative to the weighing's."""
     margins = weighing.margins(trials.cues, trials.scores, trials.groups)
     margins = np.select([trials.ruled_out, trials.unseen > MOST_UNSEEN], [-np.inf, np.inf], margins)
-    return [
-        promise(
-            margins[rows],
-            trials.verdicts[rows] == TRUE,
-            trials.verdicts[rows] == FALSE,
-            trials.drives[rows],
-            loss,
-            MOST_RISE,
-        )
-        if weighing.presence[group].any()
-        else None
-        for group in range(len(GROUPS))
-        for rows in [trials.counted & (trials.groups == group)]
-    ]
+
+    def of(group: int) -> Promise | None:
+        if not weighing.presence[group].any():
+            return None
+        rows = trials.counted & (trials.groups == group)
+        true, false = (trials.verdicts[rows] == verdict for verdict in (TRUE, FALSE))
+        return promise(margins[rows], true, false, trials.drives[rows], loss, MOST_RISE)
+
+    return [of(group) for group in range(len(GROUPS))]
 
 
 def calibrate(folder: ObjectFolder, out: Path, loss: float, settings: Settings) -> dict[str, str]:

@@ -62,7 +62,7 @@ def context_samples(
     rng = np.random.default_rng(seed)
     positives, negatives = [], []
     for frame, all_maps, size in surveyed:
-        maps, labelled = all_maps[kind], frame.folder.labels(frame.name).boxes
+        maps, labelled = all_maps[kind], frame.labelled
         xyxy = labelled.xyxy[named(labelled, [name])]
         positives.append(context_vectors(maps, *cells_of(xyxy, size, maps.shape[1])))
         cells = rng.integers(0, (WIDTH, maps.shape[1]), (-(-NEGATIVES // len(surveyed)), 2))

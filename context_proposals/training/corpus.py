@@ -96,8 +96,12 @@ class BoxedFrame:
         return {name: found.boxes(self.name) for name, found in self.detectors.items()}
 
     @cached_property
+    def labelled(self) -> Boxes:
+        return self.folder.labels(self.name).boxes
+
+    @cached_property
     def objects(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return split_labels(self.folder.labels(self.name).boxes, self.detections())
+        return split_labels(self.labelled, self.detections())
 
     def example(self) -> Example:
         image = read_image(self.folder.left_paths[self.name])
@@ -138,9 +142,7 @@ def choose_held_out(frames: list[BoxedFrame]) -> set[str]:
 
 
 def _name_other_classes(frames: list[BoxedFrame]) -> None:
-    names = {
-        str(n).lower() for frame in frames for n in frame.folder.labels(frame.name).boxes.names
-    }
+    names = {str(name).lower() for frame in frames for name in frame.labelled.names}
     if others := sorted(names - {*DENSE_CLASS_OF, "dontcare"}):
         _log.info("These classes count as background for the network: %.200s.", ", ".join(others))
 
@@ -179,8 +181,7 @@ class Corpus:
         """Changes with the frames, their drives and their boxes."""
         digest = hashlib.sha256()
         for frame in (*self.boxed, *self.held_out):
-            labelled = frame.folder.labels(frame.name).boxes
-            digest.update(repr((frame.name, frame.drive, format_boxes(labelled))).encode())
+            digest.update(repr((frame.name, frame.drive, format_boxes(frame.labelled))).encode())
         digest.update(repr([frame.folder.names[frame.index] for frame in self.painted]).encode())
         return digest.hexdigest()
 

@@ -48,6 +48,10 @@ def run(*arguments):
     return main([str(argument) for argument in arguments])
 
 
+def refit(data, work):
+    return "train", data, "--start=shipped", "--steps=0", "--paper=no", "--work", work
+
+
 def files(path):
     folder = ModelFolder(path)
     return {name: folder.read(name) for name in folder.names}
@@ -61,15 +65,7 @@ def process(model):
 
 @needs_forests
 def test_refitting_is_seeded_and_goes_on_from_its_work_folder(root, tmp_path, capsys):
-    command = (
-        "train",
-        root,
-        "--start=shipped",
-        "--steps=0",
-        "--paper=no",
-        "--work",
-        tmp_path / "w",
-    )
+    command = refit(root, tmp_path / "w")
     assert run(*command, "--out", tmp_path / "a") == 0
     assert "labelled cyclist: its semantic map is flat" in capsys.readouterr().err
     for name in ("fusion.npz", "proposals_network.npz"):
@@ -102,15 +98,7 @@ def test_people_alone_are_enough_and_changed_labels_are_not_resumed(root, tmp_pa
     for file in mine.glob("*/train/label_2/*"):
         lines = [each for each in file.read_text().splitlines() if "Pedestrian" in each]
         file.write_text("\n".join(lines).replace("Pedestrian", "person"))
-    command = (
-        "train",
-        mine,
-        "--start=shipped",
-        "--steps=0",
-        "--paper=no",
-        "--work",
-        tmp_path / "w",
-    )
+    command = refit(mine, tmp_path / "w")
     assert run(*command, "--out", tmp_path / "a") == 0
     assert "too few vehicles" in capsys.readouterr().err
     assert ModelFolder(tmp_path / "a").arrays("fusion.npz")["active"].tolist() == [False, True]

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from torch.utils.data import Dataset
 
-from context_proposals.boxes import areas, intersections
+from context_proposals.boxes import areas
 from context_proposals.classes import LABELS
 from context_proposals.recordings.segmentation import IGNORED
 from context_proposals.semantics.layout import DENSE_CLASSES, STRIDE
@@ -21,7 +21,13 @@ from context_proposals.training.network.answers import (
     ROAD,
     ROAD_OR_MARKING,
 )
-from context_proposals.training.network.pasting import paste_cover, paste_poles, paste_sprites
+from context_proposals.training.network.pasting import (
+    alone,
+    area_of,
+    paste_cover,
+    paste_poles,
+    paste_sprites,
+)
 from context_proposals.training.network.sprites import CAR, CYCLIST, PEDESTRIAN, Sprite
 from context_proposals.training.network.targets import dense_targets
 
@@ -72,11 +78,6 @@ def _moved(xyxy: np.ndarray, view: np.ndarray) -> np.ndarray:
     return np.hstack([centres - halves, centres + halves])
 
 
-def _area_of(box: np.ndarray) -> tuple[slice, slice]:
-    left, top, right, bottom = box.clip(0).round().astype(int)
-    return np.s_[top:bottom, left:right]
-
-
 def complete_labels(example: Example) -> None:
     """Turn the labels into the ids of `answers`, with what any boxes say of people."""
     labels, xyxy = example.labels, example.xyxy
@@ -86,14 +87,14 @@ def complete_labels(example: Example) -> None:
         return
     somebody, silent = labels == GUESSED + PEOPLE[0], labels == IGNORED
     for box in np.vstack([xyxy, example.unsure]):
-        silent[_area_of(box)] = False
+        silent[area_of(box)] = False
     labels[somebody], labels[silent] = IGNORED, NOBODY
-    lone = intersections(xyxy, xyxy).sum(axis=1) < 1.2 * areas(xyxy)
+    lone = alone(xyxy)
     for row in np.argsort(xyxy[:, 3]):  # The nearest last.
         box, kind = xyxy[row], example.classes[row]
         if kind in (PEDESTRIAN, CYCLIST):
             label, sides = LABELS.index(DENSE_CLASSES[kind]), box[2:] - box[:2]
-            labels[_area_of(box)][somebody[_area_of(box)]] = label
+            labels[area_of(box)][somebody[area_of(box)]] = label
             if lone[row]:  # The teacher overlooks small people.
                 torso = (box[:2] + sides * (0.5, 0.42)).tolist(), (sides * (0.2, 0.35)).tolist(), 0
                 cv2.ellipse(labels, torso, (label,), cv2.FILLED)

@@ -15,6 +15,16 @@ from context_proposals.training.corpus import Example
 from context_proposals.training.network.sprites import CYCLIST, PEDESTRIAN, Sprite
 
 
+def area_of(box: np.ndarray) -> tuple[slice, slice]:
+    left, top, right, bottom = box.clip(0).round().astype(int)
+    return np.s_[top:bottom, left:right]
+
+
+def alone(xyxy: np.ndarray) -> np.ndarray:
+    """(N,) which boxes share less than a fifth of their area with the others."""
+    return intersections(xyxy, xyxy).sum(axis=1) < 1.2 * areas(xyxy)
+
+
 def _between(xyxy: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return (xyxy[:, 2] > columns[0]) & (xyxy[:, 0] < columns[1])
 
@@ -45,7 +55,7 @@ def _blend(
     example: Example, sprite: Sprite, layer: np.ndarray, outer: np.ndarray, rng: np.random.Generator
 ) -> None:
     """`layer` is BGRA from 0 to 1, with colours that are already multiplied by alpha."""
-    part, alpha = np.s_[outer[1] : outer[3], outer[0] : outer[2]], layer[..., 3:]
+    part, alpha = area_of(outer), layer[..., 3:]
     # Towards the light of the new place, which puts many of them in the shade.
     light = (example.image[part].mean() + 5) / (255 * layer[..., :3].mean() / alpha.mean() + 5)
     gain = min(light ** rng.uniform(0, 0.9), 1.5) * np.exp(rng.normal(0, 0.25 * sprite.outlined))
@@ -91,8 +101,7 @@ def paste_sprites(
 def paste_cover(example: Example, columns: np.ndarray, rng: np.random.Generator) -> None:
     """Hide an object's foot or side behind another part of the frame, as a hedge or a rail does."""
     xyxy, size = example.xyxy, np.array(example.image.shape[1::-1])
-    lone = intersections(xyxy, xyxy).sum(axis=1) < 1.2 * areas(xyxy)
-    for box in rng.permutation(xyxy[lone & _between(xyxy, columns)])[:2]:
+    for box in rng.permutation(xyxy[alone(xyxy) & _between(xyxy, columns)])[:2]:
         share, past = rng.uniform(0.2, 0.55), rng.uniform(0.1, 0.6, 3)
         shares = [
             (-past[0], 1 - share, 1 + past[1], 1 + past[2] / 2),
@@ -106,7 +115,7 @@ def paste_cover(example: Example, columns: np.ndarray, rng: np.random.Generator)
         source = np.hstack([corner, corner + sides])
         if sides.min() < 4 or intersections(source[None], np.vstack([xyxy, example.unsure])).any():
             continue
-        to, of = (np.s_[part[1] : part[3], part[0] : part[2]] for part in (cover, source))
+        to, of = area_of(cover), area_of(source)
         alpha = np.outer(*(_soft_edges(side) for side in sides[::-1]))[..., None]
         light = np.sqrt((example.image[to].mean() + 5) / (example.image[of].mean() + 5))
         patch = np.minimum(light * example.image[of], 255)
