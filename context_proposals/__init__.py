@@ -6,23 +6,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from context_proposals.boxes import Boxes
-    from context_proposals.camera import StereoCamera
-    from context_proposals.config import Settings
+    from context_proposals.core.boxes import Boxes
+    from context_proposals.core.camera import StereoCamera
+    from context_proposals.core.errors import InputError
+    from context_proposals.core.settings import Settings
     from context_proposals.depth import StereoMatcher
-    from context_proposals.errors import InputError
     from context_proposals.pipeline import Pipeline, Result
 
 __all__ = ["Boxes", "InputError", "Pipeline", "Result", "Settings", "StereoCamera", "StereoMatcher"]
 
 # Imported on first use: a node must pass detections on before Numba and ONNX Runtime have loaded.
 _HOMES = {
-    "Boxes": "boxes",
-    "InputError": "errors",
+    "Boxes": "core.boxes",
+    "InputError": "core.errors",
     "Pipeline": "pipeline",
     "Result": "pipeline",
-    "Settings": "config",
-    "StereoCamera": "camera",
+    "Settings": "core.settings",
+    "StereoCamera": "core.camera",
     "StereoMatcher": "depth",
 }
 

@@ -8,17 +8,17 @@ from functools import cached_property
 import numpy as np
 
 from context_proposals import semantics
-from context_proposals.boxes import Boxes
-from context_proposals.camera import StereoCamera
-from context_proposals.config import Settings
 from context_proposals.context import Context, full_size
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.camera import StereoCamera
+from context_proposals.core.errors import InputError
+from context_proposals.core.images import check_pair, checked_image
+from context_proposals.core.settings import Settings
 from context_proposals.depth import Depth, StereoMatcher
-from context_proposals.errors import InputError
-from context_proposals.evidence import Evidence
 from context_proposals.fusion import Fusion
-from context_proposals.images import check_pair, checked_image
 from context_proposals.proposals import Proposer
-from context_proposals.threads import thread_count
+from context_proposals.proposals.evidence import Evidence
+from context_proposals.runtime.threads import thread_count
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import numpy as np
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from context_proposals.recordings.bag.definitions import new_message, typestore
+from context_proposals.io.bag.definitions import new_message, typestore
 
 SIZE = (48, 64)
 START, PERIOD = 1_317_042_272_345_808_896, 100_000_000

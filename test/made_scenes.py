@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from context_proposals.evidence import Evidence
-from context_proposals.semantics import Scene
+from context_proposals.proposals.evidence import Evidence
+from context_proposals.semantics import NetworkOutput
 from context_proposals.semantics.layout import BOX, BYTES, OFFSET_UNIT, SIZE_UNIT, STRIDE
 
 
@@ -30,7 +30,7 @@ def random_scene(size=(96, 256), objects=(), seed=0):
         dense[core, index] = as_bytes("scores", logit - 4 * np.hypot(dx, dy))[core]
     probabilities = (rng.dirichlet(np.full(12, 0.3), grid) * 255).round().astype(np.uint8)
     features = rng.integers(0, 256, (grid[0] // 2, grid[1] // 2, 64), np.uint8)
-    return Scene(size, probabilities, features, dense)
+    return NetworkOutput(size, probabilities, features, dense)
 
 
 def evidence_of(scene, depth=None):

@@ -18,10 +18,10 @@ rclpy = pytest.importorskip("rclpy")
 from rclpy.executors import SingleThreadedExecutor  # noqa: E402
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy  # noqa: E402
 
-from context_proposals.recordings.messages.stamps import stamp_ns  # noqa: E402
-from context_proposals.recordings.street import Street  # noqa: E402
+from context_proposals.messages.stamps import stamp_ns  # noqa: E402
 from context_proposals.ros.conversion import build, message_class  # noqa: E402
 from context_proposals.ros.topics import DETECTIONS, FILTERED, REJECTED, topic  # noqa: E402
+from context_proposals.synthetic import Street  # noqa: E402
 
 # Large enough for stereo geometry alone to reject planted detections, whatever the model.
 SIZE = (256, 960)

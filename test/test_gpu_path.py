@@ -8,11 +8,12 @@ import pytest
 from cuda_simulator import simulate
 from made_scenes import random_scene
 
-from context_proposals import Pipeline, Settings, StereoCamera, sessions
+from context_proposals import Pipeline, Settings, StereoCamera
 from context_proposals.depth import Depth
-from context_proposals.evidence import Evidence
+from context_proposals.proposals.evidence import Evidence
 from context_proposals.proposals.features import describe, examine
 from context_proposals.proposals.forest import Forest
+from context_proposals.runtime import onnx_session
 from context_proposals.semantics import Semantics, labels
 from context_proposals.semantics.layout import INPUT, OUTPUTS
 from context_proposals.semantics.network import network_input
@@ -97,9 +98,9 @@ def the_stages_follow_the_scene():
 
 
 def a_download_is_not_reused_while_a_view_of_it_lives():
-    from context_proposals.resident import Resident
+    from context_proposals.runtime.cuda.device_buffer import DeviceBuffer
 
-    held = [Resident.of(np.full((2, 3), n)).download()[1:, 1] for n in range(40)]
+    held = [DeviceBuffer.of(np.full((2, 3), n)).download()[1:, 1] for n in range(40)]
     assert np.concatenate(held).tolist() == list(range(40))
 
 
@@ -150,8 +151,8 @@ def test_kernels_compile_to_ptx(capability, monkeypatch):
 
 
 if __name__ == "__main__":
-    sessions.on_cpu = sessions.on_gpu = lambda *_, **__: Network()
-    sessions.run_in_place = Network.run_in_place
+    onnx_session.on_cpu = onnx_session.on_gpu = lambda *_, **__: Network()
+    onnx_session.run_in_place = Network.run_in_place
     a_download_is_not_reused_while_a_view_of_it_lives()
     boxes_equal_the_cpus(the_scene_equals_the_cpus())
     the_stages_follow_the_scene()

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from context_proposals.cli import main as cli
-from context_proposals.recordings.bag.writer import writing_bag
-from context_proposals.recordings.kitti_text import format_boxes
-from context_proposals.recordings.street import Street
+from context_proposals.io.bag.writer import writing_bag
+from context_proposals.io.kitti_text import format_boxes
+from context_proposals.synthetic import Street
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]

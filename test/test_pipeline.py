@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from context_proposals import Boxes, InputError, Pipeline, Settings
-from context_proposals.boxes import iou
-from context_proposals.config import load_settings
+from context_proposals.core.boxes import iou
+from context_proposals.core.settings import load_settings
 from context_proposals.fusion import MAX_DETECTIONS
 from context_proposals.fusion.weighing import ALLOWANCE
-from context_proposals.recordings.kitti import ObjectFolder
-from context_proposals.recordings.street import Street
+from context_proposals.io.kitti import ObjectFolder
+from context_proposals.synthetic import Street
 
 REASONS = {
     "person in the sky": "out of place",

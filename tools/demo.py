@@ -21,14 +21,14 @@ from rclpy.signals import SignalHandlerOptions
 from rosbags.image import message_to_cvimage
 from tqdm import tqdm
 
-from context_proposals.errors import InputError
-from context_proposals.overlay import FONT, WHITE
+from context_proposals.core.errors import InputError
+from context_proposals.io import STREET, open_recording
+from context_proposals.io.bag.definitions import typestore
+from context_proposals.io.bag.writer import BagWriter, writing_bag
+from context_proposals.io.video import Video, writing_video
+from context_proposals.messages.overlay import FONT, WHITE
+from context_proposals.messages.stamps import stamp_ns
 from context_proposals.pipeline import Pipeline
-from context_proposals.recordings import STREET, open_recording
-from context_proposals.recordings.bag.definitions import typestore
-from context_proposals.recordings.bag.writer import BagWriter, writing_bag
-from context_proposals.recordings.messages.stamps import stamp_ns
-from context_proposals.recordings.video import Video, writing_video
 from context_proposals.ros.conversion import message_class
 from context_proposals.ros.topics import BOXES, DETECTION_CLASSES, DRIVER_DEPTH, TOPICS
 

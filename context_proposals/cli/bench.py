@@ -9,14 +9,14 @@ from itertools import islice
 from pathlib import Path
 
 from context_proposals.cli import options, reporting
-from context_proposals.device import resolve_device
-from context_proposals.errors import InputError
-from context_proposals.evaluation.findings import Finding, Report
+from context_proposals.core.atomic_write import atomic_write, refuse_to_replace
+from context_proposals.core.errors import InputError
+from context_proposals.evaluation.report import Finding, Report
 from context_proposals.evaluation.speed import SECTIONS
 from context_proposals.evaluation.speed.workload import Workload
 from context_proposals.evaluation.targets import SPEED, compared
-from context_proposals.recordings import STREET, open_recording
-from context_proposals.staging import refuse_to_replace, staged
+from context_proposals.io import STREET, open_recording
+from context_proposals.runtime.device import resolve_device
 
 FRAMES = 10  # held in memory, and taken in turn
 
@@ -71,6 +71,6 @@ def main(args: argparse.Namespace) -> int:
     report = Report(about, {**findings, "targets": compared(findings, SPEED)})
     print(report.as_text())
     if args.json:
-        with staged(args.json, args.overwrite) as draft:
+        with atomic_write(args.json, args.overwrite) as draft:
             draft.write_text(report.as_json(), encoding="utf-8")
     return 0

@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from context_proposals.class_list import ClassList
 from context_proposals.cli import options
-from context_proposals.recordings.kitti import ObjectFolder
+from context_proposals.core.class_list import ClassList
+from context_proposals.io.kitti import ObjectFolder
 from context_proposals.training.calibration import calibrate
 from context_proposals.training.promise import CONFIDENCE
 

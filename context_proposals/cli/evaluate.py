@@ -8,13 +8,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from context_proposals.cli import options, reporting
-from context_proposals.errors import InputError
-from context_proposals.evaluation.findings import Finding, Report
+from context_proposals.core.atomic_write import atomic_write, refuse_to_replace
+from context_proposals.core.errors import InputError
+from context_proposals.evaluation.predictions import Sample
+from context_proposals.evaluation.report import Finding, Report
 from context_proposals.evaluation.sections import FOR_ANY_FOLDER, SECTIONS
-from context_proposals.evaluation.survey import Sample
 from context_proposals.evaluation.targets import ACCURACY, compared
 from context_proposals.pipeline import Pipeline
-from context_proposals.staging import refuse_to_replace, staged
 
 _log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def main(args: argparse.Namespace) -> int:
     about = {"data": args.data.resolve().name, "frames": args.frames or "all"}
     report = Report({**about, **reporting.about(settings)}, findings)
     for path, written in files.items():
-        with staged(path, args.overwrite) as draft:
+        with atomic_write(path, args.overwrite) as draft:
             draft.write_text(written(report), encoding="utf-8", errors="replace")
     print(report.as_text())
     _log.info("Wrote %s and %s.", *files)

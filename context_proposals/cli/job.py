@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from context_proposals.cli.outputs import writing_outputs
-from context_proposals.cli.overlap import read_ahead, write_behind
-from context_proposals.config import Settings
+from context_proposals.cli.prefetch import read_ahead, write_behind
+from context_proposals.core.frame import Strays
+from context_proposals.core.settings import Settings
 from context_proposals.detectors import DetectorSettings, load_detector
-from context_proposals.recordings import Frame, Topics, open_recording
-from context_proposals.recordings.frame import Strays
-from context_proposals.recordings.messages.cameras import size_suspicion
-from context_proposals.recordings.messages.detections import Reach, complaints
+from context_proposals.io import Frame, Topics, open_recording
+from context_proposals.messages.cameras import size_suspicion
+from context_proposals.messages.detections import Reach, complaints
 
 if TYPE_CHECKING:
     from context_proposals.pipeline import Result

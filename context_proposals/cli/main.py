@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from context_proposals.errors import InputError
+from context_proposals.core.errors import InputError
 
 COMMANDS = {
     "run": "Process KITTI folders, raw drives or bags.",

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from dataclasses import fields
 
-from context_proposals.config import Settings, load_settings
-from context_proposals.errors import InputError
+from context_proposals.core.errors import InputError
+from context_proposals.core.settings import Settings, load_settings
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:

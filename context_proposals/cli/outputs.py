@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from context_proposals.boxes import Boxes
-from context_proposals.recordings.frame import Frame, Strays
-from context_proposals.recordings.kitti_text import format_boxes
-from context_proposals.recordings.video import writing_video
-from context_proposals.staging import refuse_to_replace, scratch_folder
+from context_proposals.core.atomic_write import refuse_to_replace, scratch_folder
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.frame import Frame, Strays
+from context_proposals.io.kitti_text import format_boxes
+from context_proposals.io.video import writing_video
 
 if TYPE_CHECKING:
+    from context_proposals.io.bag.writer import BagWriter
     from context_proposals.pipeline import Result
-    from context_proposals.recordings.bag.writer import BagWriter
 
 # Each folder of result files, which is also the attribute of `Result`, and its topic in a bag.
 BOX_TOPICS = {
@@ -47,7 +47,7 @@ def writing_outputs(
         film = stack.enter_context(writing_video(out / VIDEO, overwrite)) if video else None
         bag = None
         if bag_storage:
-            from context_proposals.recordings.bag.writer import writing_bag
+            from context_proposals.io.bag.writer import writing_bag
 
             bag = stack.enter_context(writing_bag(out / BAG, bag_storage, overwrite))
 
@@ -58,7 +58,7 @@ def writing_outputs(
             frame, result = item
             _write_files(out, scratch, frame.name, result)
             if film or bag:
-                from context_proposals.overlay import draw
+                from context_proposals.messages.overlay import draw
 
                 overlay = draw(frame.left, result.detections, result.rejected, result.missed)
             if film:
@@ -94,7 +94,7 @@ def _write_strays(out: Path, scratch: Path, bag: BagWriter | None, strays: Stray
     text = format_boxes(strays.detections)
     _place({out / "detections" / f"{strays.name}.txt": text.encode()}, scratch)
     if bag:
-        from context_proposals.recordings.bag.definitions import BUILDER
+        from context_proposals.io.bag.definitions import BUILDER
 
         header = BUILDER.header(strays.stamp_ns, strays.frame_id)
         for name, boxes in {"detections": strays.detections, "rejected": Boxes.empty()}.items():
@@ -115,7 +115,7 @@ def _png(pixels: np.ndarray) -> bytes:
 def _write_messages(bag: BagWriter, frame: Frame, result: Result, overlay: np.ndarray) -> None:
     """The frame, then the results on the nodes' own topics."""
     from context_proposals.depth import locate
-    from context_proposals.recordings.bag.definitions import BUILDER
+    from context_proposals.io.bag.definitions import BUILDER
     from context_proposals.semantics import colourise
 
     header, depth = BUILDER.header(frame.stamp_ns, frame.frame_id), result.evidence.depth

@@ -14,7 +14,7 @@ import numpy as np
 import onnxruntime
 from llvmlite.binding import get_host_cpu_name
 
-from context_proposals.config import Settings
+from context_proposals.core.settings import Settings
 
 
 def add_sections(parser: argparse.ArgumentParser, names: Collection[str], default: str) -> None:

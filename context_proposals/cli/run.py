@@ -12,11 +12,11 @@ from context_proposals.cli.job import Job
 from context_proposals.cli.main import BAD_INPUT
 from context_proposals.cli.outputs import BAG, BOX_TOPICS, VIDEO
 from context_proposals.cli.workers import on_cluster, on_cores
+from context_proposals.core.errors import InputError
 from context_proposals.detectors import DetectorSettings
-from context_proposals.errors import InputError
-from context_proposals.recordings import STREET, Topics
-from context_proposals.recordings.kitti import find_drives
-from context_proposals.recordings.topics import NONE, option
+from context_proposals.io import STREET, Topics
+from context_proposals.io.kitti import find_drives
+from context_proposals.io.topics import NONE, option
 
 _log = logging.getLogger(__name__)
 

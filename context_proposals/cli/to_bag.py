@@ -8,10 +8,10 @@ from pathlib import Path
 from tqdm import tqdm
 
 from context_proposals.cli import options
-from context_proposals.cli.overlap import read_ahead
-from context_proposals.recordings import open_recording
-from context_proposals.recordings.bag.writer import writing_bag
-from context_proposals.recordings.kitti import CAMERA_HEIGHT, RawDrive
+from context_proposals.cli.prefetch import read_ahead
+from context_proposals.io import open_recording
+from context_proposals.io.bag.writer import writing_bag
+from context_proposals.io.kitti import CAMERA_HEIGHT, RawDrive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,9 +15,9 @@ from tqdm import tqdm
 
 from context_proposals.cli.job import Job
 from context_proposals.cli.main import explained
-from context_proposals.errors import InputError
-from context_proposals.staging import SCRATCH_PREFIX
-from context_proposals.threads import thread_count
+from context_proposals.core.atomic_write import SCRATCH_PREFIX
+from context_proposals.core.errors import InputError
+from context_proposals.runtime.threads import thread_count
 
 _CONNECT_SECONDS = 10
 _ONE_AT_A_TIME = threading.Lock()

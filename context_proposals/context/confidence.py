@@ -7,10 +7,10 @@ import math
 import cv2
 import numpy as np
 
-from context_proposals.compiled import kernel, read_only
-from context_proposals.config import Settings
 from context_proposals.context.sampling import cells_of, offsets, probability_maps
-from context_proposals.model_folder import ModelFolder
+from context_proposals.core.model_folder import ModelFolder
+from context_proposals.core.settings import Settings
+from context_proposals.runtime.compiled import kernel, read_only
 
 DEVIATION = 1 / math.sqrt(2)
 

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from context_proposals.classes import LABELS
-from context_proposals.compiled import kernel, read_only
+from context_proposals.core.classes import LABELS
+from context_proposals.runtime.compiled import kernel, read_only
 
 WIDTH = 80
 MOST_ROWS = 4 * WIDTH  # Only a freakishly tall image is squeezed.

@@ -11,10 +11,9 @@ from typing import Any
 import numba
 import numpy as np
 
-from context_proposals.camera import StereoCamera
-from context_proposals.compiled import depends_on, kernel, read_only
-from context_proposals.depth import pixels, vectors
-from context_proposals.depth.pixels import (
+from context_proposals.core.camera import StereoCamera
+from context_proposals.depth import sgm_ops, simd
+from context_proposals.depth.sgm_ops import (
     CENSUS_RADIUS,
     MAX_COST,
     RUN_UP,
@@ -24,7 +23,7 @@ from context_proposals.depth.pixels import (
     UNKNOWN,
     Search,
 )
-from context_proposals.depth.vectors import (
+from context_proposals.depth.simd import (
     LANES,
     add,
     differing_bits,
@@ -41,17 +40,18 @@ from context_proposals.depth.vectors import (
     store,
     subtract,
 )
-from context_proposals.threads import in_bands
+from context_proposals.runtime.compiled import depends_on, kernel, read_only
+from context_proposals.runtime.threads import in_bands
 
 _inline = numba.njit(error_model="numpy", forceinline=True)
-_luminance = _inline(pixels.luminance)
-_census = _inline(pixels.census)
-_jump_penalty = _inline(pixels.jump_penalty)
-_subpixel = _inline(pixels.subpixel)
-_is_match = _inline(pixels.is_match)
-_despeckled = _inline(pixels.despeckled)
-_pixel_disparity = _inline(pixels.pixel_disparity)
-back_project = _inline(pixels.back_project)
+_luminance = _inline(sgm_ops.luminance)
+_census = _inline(sgm_ops.census)
+_jump_penalty = _inline(sgm_ops.jump_penalty)
+_subpixel = _inline(sgm_ops.subpixel)
+_is_match = _inline(sgm_ops.is_match)
+_despeckled = _inline(sgm_ops.despeckled)
+_pixel_disparity = _inline(sgm_ops.pixel_disparity)
+back_project = _inline(sgm_ops.back_project)
 
 _USUAL_LANES = 128
 
@@ -59,8 +59,8 @@ _USUAL_LANES = 128
 def match(left: np.ndarray, right: np.ndarray, search: Search, threads: int) -> np.ndarray:
     """(H, W) float32 disparity, NaN where unknown, from two checked images of one size."""
     height, width = left.shape[:2]
-    rows, columns = pixels.cell_shape(height, width)
-    strip = pixels.strip_rows(rows)
+    rows, columns = sgm_ops.cell_shape(height, width)
+    strip = sgm_ops.strip_rows(rows)
     cells = np.full((rows + 2 * SUPPORT_ROWS, columns + 2 * SUPPORT_COLUMNS), UNKNOWN, np.int16)
     left, right = read_only(np.atleast_3d(left)), read_only(np.atleast_3d(right))
     in_bands(_match_strips, -(-rows // strip), threads, left, right, *search, strip, cells)
@@ -72,7 +72,7 @@ def match(left: np.ndarray, right: np.ndarray, search: Search, threads: int) -> 
 def cloud(disparity: np.ndarray, camera: StereoCamera) -> np.ndarray:
     """(H, W, 3) float32 metres in the left optical frame, NaN where unknown."""
     points = np.empty((*disparity.shape, 3), np.float32)
-    _cloud(read_only(disparity, np.float32), pixels.as_floats(camera), points)
+    _cloud(read_only(disparity, np.float32), sgm_ops.as_floats(camera), points)
     return points
 
 
@@ -232,7 +232,7 @@ def _match_strip(
 
 
 @kernel
-@depends_on(pixels, vectors)
+@depends_on(sgm_ops, simd)
 def _match_strips(
     start: int,
     stop: int,
@@ -252,7 +252,7 @@ def _match_strips(
 
 
 @kernel
-@depends_on(pixels, vectors)
+@depends_on(sgm_ops, simd)
 def _finish_rows(start: int, stop: int, cells: np.ndarray, lowest: int, out: np.ndarray) -> None:
     """Despeckle rows of cells, and write their pixels."""
     rows, stride = len(cells) - 2 * SUPPORT_ROWS, cells.shape[1]
@@ -275,7 +275,7 @@ def _finish_rows(start: int, stop: int, cells: np.ndarray, lowest: int, out: np.
 
 
 @kernel
-@depends_on(pixels, vectors)
+@depends_on(sgm_ops, simd)
 def _cloud(disparity: np.ndarray, camera: tuple[Any, ...], points: np.ndarray) -> None:
     for y in range(len(disparity)):
         source, line = pointer(disparity[y]), pointer(points[y])

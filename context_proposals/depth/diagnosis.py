@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from context_proposals.camera import StereoCamera
-from context_proposals.images import check_pair, checked_image, grey
+from context_proposals.core.camera import StereoCamera
+from context_proposals.core.images import check_pair, checked_image, grey
 
 FEATURES = 1000
 MAX_WIDTH = 1400  # Wider images are scaled down, which bounds the time.

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from context_proposals.camera import StereoCamera
+from context_proposals.core.camera import StereoCamera
+from context_proposals.core.errors import InputError
+from context_proposals.core.images import check_size
 from context_proposals.depth import cpu
 from context_proposals.depth.ground import GroundPlane, fit_ground
-from context_proposals.errors import InputError
-from context_proposals.images import check_size
 
 if TYPE_CHECKING:
-    from context_proposals.resident import Resident
+    from context_proposals.runtime.cuda.device_buffer import DeviceBuffer
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Depth:
 
     disparity: np.ndarray
     camera: StereoCamera | None = None
-    resident: Resident | None = None
+    resident: DeviceBuffer | None = None
 
     def __post_init__(self) -> None:
         disparity = np.asarray(self.disparity)

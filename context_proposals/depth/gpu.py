@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
-from context_proposals.camera import StereoCamera
+from context_proposals.core.camera import StereoCamera
 from context_proposals.depth import gpu_kernels as kernels
-from context_proposals.depth import pixels
+from context_proposals.depth import sgm_ops
 from context_proposals.depth.gpu_kernels import PATHS, WARP
-from context_proposals.depth.pixels import CENSUS_RADIUS, SUPPORT_COLUMNS, SUPPORT_ROWS, Search
-from context_proposals.resident import Resident, over, stream
+from context_proposals.depth.sgm_ops import CENSUS_RADIUS, SUPPORT_COLUMNS, SUPPORT_ROWS, Search
+from context_proposals.runtime.cuda.device_buffer import DeviceBuffer, over, stream
 
 _PATH_WARPS = 2  # Small blocks spread the few long paths over all multiprocessors.
 _ROW_WARPS = 16
@@ -27,7 +27,7 @@ class Workspace:
 
     def __init__(self, left: tuple[int, ...], right: tuple[int, ...], search: Search) -> None:
         self.key = (left, right, search)
-        rows, columns = pixels.cell_shape(*left[:2])
+        rows, columns = sgm_ops.cell_shape(*left[:2])
         self._size = (*left[:2], rows, columns)
         self._search = search
         self._channels = (math.prod(left[2:]), math.prod(right[2:]))
@@ -41,8 +41,8 @@ class Workspace:
         self._volumes = cuda.device_array(PATHS * rows * columns * search.lanes // 2, np.uint16)
         self._keys = cuda.device_array(2 * rows * columns, np.int32)
         padded = (rows + 2 * SUPPORT_ROWS) * (columns + 2 * SUPPORT_COLUMNS)
-        self._cells = cuda.to_device(np.full(padded, pixels.UNKNOWN, np.int16))
-        self._clean = cuda.to_device(np.full(padded, pixels.UNKNOWN, np.int16))
+        self._cells = cuda.to_device(np.full(padded, sgm_ops.UNKNOWN, np.int16))
+        self._clean = cuda.to_device(np.full(padded, sgm_ops.UNKNOWN, np.int16))
         cuda.synchronize()
 
     def upload(self, left: np.ndarray, right: np.ndarray) -> None:
@@ -51,13 +51,13 @@ class Workspace:
         self._staging[left.size :] = right.reshape(-1)
         self.pair.copy_to_device(self._staging, stream=stream())
 
-    def match(self) -> Resident:
+    def match(self) -> DeviceBuffer:
         """Start matching the uploaded pair."""
         height, width, rows, columns = size = self._size
         lowest, lanes = self._search
-        span, shift, strip = 2 * columns + lanes, lowest + lanes - 1, pixels.strip_rows(rows)
+        span, shift, strip = 2 * columns + lanes, lowest + lanes - 1, sgm_ops.strip_rows(rows)
         paths = 2 * rows + columns * math.ceil(rows / strip)
-        disparity = Resident(height, width)
+        disparity = DeviceBuffer(height, width)
         kernels.make_grey[over(2 * (rows + CENSUS_RADIUS), 2 * (columns + CENSUS_RADIUS), 2)](
             self.pair, self._right_start, *self._channels, size, self._greys
         )
@@ -73,7 +73,7 @@ class Workspace:
         return disparity
 
 
-def match(left: np.ndarray, right: np.ndarray, search: Search) -> tuple[np.ndarray, Resident]:
+def match(left: np.ndarray, right: np.ndarray, search: Search) -> tuple[np.ndarray, DeviceBuffer]:
     """The (H, W) float32 disparity of two checked images, on the host and on the GPU."""
     key = (left.shape, right.shape, search)
     if not hasattr(_local, "workspace") or _local.workspace.key != key:
@@ -88,10 +88,10 @@ def uploaded_pair() -> Any:
     return _local.workspace.pair
 
 
-def cloud(disparity: Resident, camera: StereoCamera) -> np.ndarray:
+def cloud(disparity: DeviceBuffer, camera: StereoCamera) -> np.ndarray:
     """(H, W, 3) float32 metres on the host."""
     height, width = disparity.shape
-    points = Resident(height, width, 3)
-    lens = pixels.as_floats(camera)
+    points = DeviceBuffer(height, width, 3)
+    lens = sgm_ops.as_floats(camera)
     kernels.cloud[over(height, width)](disparity.array, height, width, lens, points.array)
     return points.download()

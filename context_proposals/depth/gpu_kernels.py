@@ -12,9 +12,8 @@ from typing import Any
 from numba import cuda, types
 from numpy import int32, uint32, uint64
 
-from context_proposals.compiled import cached, depends_on
-from context_proposals.depth import pixels
-from context_proposals.depth.pixels import (
+from context_proposals.depth import sgm_ops
+from context_proposals.depth.sgm_ops import (
     CENSUS_RADIUS,
     MAX_COST,
     RUN_UP,
@@ -23,6 +22,7 @@ from context_proposals.depth.pixels import (
     SUPPORT_ROWS,
     UNKNOWN,
 )
+from context_proposals.runtime.compiled import cached, depends_on
 
 WARP = 32
 PATHS = 3
@@ -32,18 +32,18 @@ _LANE_BITS = 16  # A key is a sum above a lane, so that the least key names the 
 _LANE_MASK = (1 << _LANE_BITS) - 1
 
 _device = cuda.jit(device=True)
-_luminance = _device(pixels.luminance)
-_census = _device(pixels.census)
-_jump_penalty = _device(pixels.jump_penalty)
-_subpixel = _device(pixels.subpixel)
-_is_match = _device(pixels.is_match)
-_despeckled = _device(pixels.despeckled)
-_pixel_disparity = _device(pixels.pixel_disparity)
-_back_project = _device(pixels.back_project)
+_luminance = _device(sgm_ops.luminance)
+_census = _device(sgm_ops.census)
+_jump_penalty = _device(sgm_ops.jump_penalty)
+_subpixel = _device(sgm_ops.subpixel)
+_is_match = _device(sgm_ops.is_match)
+_despeckled = _device(sgm_ops.despeckled)
+_pixel_disparity = _device(sgm_ops.pixel_disparity)
+_back_project = _device(sgm_ops.back_project)
 
 
 def _kernel(function: Any) -> Any:
-    return cached(cuda.jit, depends_on(pixels)(function))
+    return cached(cuda.jit, depends_on(sgm_ops)(function))
 
 
 @_kernel

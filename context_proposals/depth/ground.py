@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from context_proposals.camera import StereoCamera
-from context_proposals.compiled import kernel, read_only
+from context_proposals.core.camera import StereoCamera
+from context_proposals.runtime.compiled import kernel, read_only
 
 SAMPLES = 2000
 # Beyond these limits the plane is taken for a wall. Positive pitch looks down.

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from context_proposals.boxes import Boxes
-from context_proposals.classes import VEHICLES
-from context_proposals.compiled import depends_on, kernel, read_only
-from context_proposals.depth import cpu, pixels
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.classes import VEHICLES
+from context_proposals.depth import cpu, sgm_ops
 from context_proposals.depth.geometry import Depth
+from context_proposals.runtime.compiled import depends_on, kernel, read_only
 
 GRID = 20  # Samples along each side of a box.
 MIN_SAMPLES = 8
@@ -34,7 +34,7 @@ def locate(depth: Depth | None, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
         cars = [str(name).lower() in VEHICLES for name in boxes.names]
         _locate(
             read_only(depth.disparity),
-            pixels.as_floats(depth.camera),
+            sgm_ops.as_floats(depth.camera),
             read_only(floor, np.float64),
             read_only(boxes.xyxy),
             read_only(cars, bool),
@@ -45,7 +45,7 @@ def locate(depth: Depth | None, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-@depends_on(pixels)
+@depends_on(sgm_ops)
 def _locate(
     disparity: np.ndarray,
     camera: tuple[float, ...],
@@ -86,7 +86,7 @@ def _locate(
 
 
 @kernel
-@depends_on(pixels)
+@depends_on(sgm_ops)
 def _samples(
     disparity: np.ndarray,
     camera: tuple[float, ...],

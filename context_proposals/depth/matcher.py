@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from context_proposals.boxes import Boxes
-from context_proposals.camera import StereoCamera
-from context_proposals.config import Settings
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.camera import StereoCamera
+from context_proposals.core.errors import InputError
+from context_proposals.core.images import check_pair, checked_image
+from context_proposals.core.settings import Settings
 from context_proposals.depth import cpu
 from context_proposals.depth.geometry import Depth
 from context_proposals.depth.location import locate
-from context_proposals.depth.pixels import Search
-from context_proposals.depth.vectors import LANES
-from context_proposals.device import resolve_device
-from context_proposals.errors import InputError
-from context_proposals.images import check_pair, checked_image
-from context_proposals.threads import thread_count
+from context_proposals.depth.sgm_ops import Search
+from context_proposals.depth.simd import LANES
+from context_proposals.runtime.device import resolve_device
+from context_proposals.runtime.threads import thread_count
 
 MAX_DISPARITIES = 1024
 USUAL_DISPARITIES = 128

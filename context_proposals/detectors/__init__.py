@@ -7,8 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from context_proposals.boxes import Boxes
-from context_proposals.config import Settings, setting, validate
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.settings import Settings, setting, validate
 
 
 @dataclass(frozen=True)

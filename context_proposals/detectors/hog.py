@@ -5,9 +5,9 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from context_proposals.boxes import Boxes
-from context_proposals.errors import InputError
-from context_proposals.images import checked_image
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.errors import InputError
+from context_proposals.core.images import checked_image
 
 # The window is 128 pixels high. Doubling a KITTI image finds people down to 48 pixels; a taller
 # image is scaled to the same height.

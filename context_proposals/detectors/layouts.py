@@ -11,7 +11,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from context_proposals.errors import InputError
+from context_proposals.core.errors import InputError
 
 Network = Callable[[np.ndarray], dict[str, np.ndarray]]  # (1, 3, H, W) to outputs by name.
 Found = tuple[np.ndarray, np.ndarray, np.ndarray]

@@ -9,13 +9,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from context_proposals import sessions
-from context_proposals.boxes import Boxes
-from context_proposals.class_list import ClassList
-from context_proposals.config import Settings
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.class_list import ClassList
+from context_proposals.core.errors import InputError
+from context_proposals.core.images import checked_image
+from context_proposals.core.settings import Settings
 from context_proposals.detectors import layouts
-from context_proposals.errors import InputError
-from context_proposals.images import checked_image
+from context_proposals.runtime import onnx_session
 
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 
@@ -31,9 +31,11 @@ class NetworkDetector:
         if not Path(path).is_file():
             raise InputError(f"The detector {path!r} is not a file: give hog, or an ONNX file.")
         self._path, self._min_score = path, min_score
-        session = sessions.on_gpu(path, path, settings) if sessions.wants_gpu(settings) else None
+        session = (
+            onnx_session.on_gpu(path, path, settings) if onnx_session.wants_gpu(settings) else None
+        )
         self.device = "cuda" if session else "cpu"
-        self._session = session or sessions.on_cpu(path, path, settings)
+        self._session = session or onnx_session.on_cpu(path, path, settings)
         self._classes = ClassList.load(classes) if classes else _stored_classes(self._session)
         self._outputs = [output.name for output in self._session.get_outputs()]
         self._inputs = {given.name: given for given in self._session.get_inputs()}
@@ -67,7 +69,7 @@ class NetworkDetector:
             values = self._session.run(None, feed)
         except Exception as error:  # ONNX Runtime's errors share no other base.
             raise InputError(
-                f"{self._path} fails ({sessions.brief(error)}): export it again."
+                f"{self._path} fails ({onnx_session.brief(error)}): export it again."
             ) from None
         return {
             name: value.astype(np.float32)

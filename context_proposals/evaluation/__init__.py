@@ -1,1 +1,1 @@
-"""Scores against labelled data, and timings."""
+"""The report of `evaluate`, and the timings of `bench`."""

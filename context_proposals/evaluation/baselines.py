@@ -7,7 +7,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from context_proposals.images import grey
+from context_proposals.core.images import grey
 
 DISPARITIES = 128
 MODES = {"OpenCV SGBM": cv2.STEREO_SGBM_MODE_SGBM, "OpenCV 3-way": cv2.STEREO_SGBM_MODE_SGBM_3WAY}

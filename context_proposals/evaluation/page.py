@@ -12,9 +12,9 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from context_proposals.evaluation.findings import Chart, Exhibit, Gallery, Report, Table
-from context_proposals.overlay import REJECTED
-from context_proposals.recordings.pictures import read_image
+from context_proposals.evaluation.report import Chart, Exhibit, Gallery, Report, Table
+from context_proposals.io.pictures import read_image
+from context_proposals.messages.overlay import REJECTED
 
 THUMBNAIL, SURROUND = 150, 1.8  # pixels; how many times its box a thumbnail spans
 MAX_EXHIBITS = 1000  # about 7 MB

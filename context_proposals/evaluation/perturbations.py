@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from context_proposals.boxes import Boxes, areas, intersections
-from context_proposals.images import grey
-from context_proposals.recordings.frame import Frame
+from context_proposals.core.boxes import Boxes, areas, intersections
+from context_proposals.core.frame import Frame
+from context_proposals.core.images import grey
 
 # A box with less of itself inside the new image is no longer the same object.
 MIN_SHARE_IN_VIEW = 0.95

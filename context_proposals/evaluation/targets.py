@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from context_proposals.evaluation.findings import Finding, Table
 from context_proposals.evaluation.perturbations import PERTURBATIONS
+from context_proposals.evaluation.report import Finding, Table
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from context_proposals.classes import LABELS
 from context_proposals.context import context_at
-from context_proposals.evidence import Evidence
+from context_proposals.core.classes import LABELS
 from context_proposals.proposals.box_features import INNER
 from context_proposals.proposals.dense import AGREEMENT, CLASS_SCORES, NEARBY_SCORES, UNSEEN
+from context_proposals.proposals.evidence import Evidence
 from context_proposals.proposals.features import examine
 from context_proposals.proposals.forest import Forest
 from context_proposals.semantics.layout import DENSE_CLASSES, STRIDE
@@ -67,7 +67,7 @@ def read_cues(evidence: Evidence, xyxy: np.ndarray, groups: np.ndarray, forest: 
         np.choose(groups, [context_at(map_, xyxy, scene.size) for map_ in maps]),
         np.log(objectness + 10 * FLOOR),
     )
-    height = (xyxy[:, 3] - xyxy[:, 1]) * scene.cells_a_pixel[1] * STRIDE
+    height = (xyxy[:, 3] - xyxy[:, 1]) * scene.grid_scale[1] * STRIDE
     at_edge = (xyxy[:, 0] < EDGE) | (xyxy[:, 2:] > np.array(scene.size[::-1]) - EDGE).any(axis=1)
     large = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1) > LARGE * scene.size[0]
     return Cues(np.column_stack(values), features[:, UNSEEN], height, at_edge & large)

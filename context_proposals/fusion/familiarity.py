@@ -8,13 +8,13 @@ import numpy as np
 
 from context_proposals.proposals.dense import SCORES
 from context_proposals.semantics.layout import BLIND
-from context_proposals.semantics.scene import Scene
+from context_proposals.semantics.network_output import NetworkOutput
 
 # With more of the view lost than this, the rest has too little context.
 MOST_BLIND = 0.4
 
 
-def gist(scene: Scene) -> np.ndarray:
+def gist(scene: NetworkOutput) -> np.ndarray:
     """The scene in a few numbers: each feature's mean, and how sure the labels are."""
     features = scene.features[::2, ::2].reshape(-1, scene.features.shape[2])
     squares = np.square(scene.probabilities[::4, ::4], dtype=np.float32)
@@ -31,7 +31,7 @@ class Familiarity(NamedTuple):
     def distance(self, gists: np.ndarray) -> np.ndarray:
         return np.linalg.norm((gists - self.centre) @ self.whitening, axis=-1)
 
-    def objection(self, scene: Scene) -> str:
+    def objection(self, scene: NetworkOutput) -> str:
         """Why the learned cues should stand aside, or ""."""
         if SCORES[scene.dense[::4, ::4, BLIND]].mean() > MOST_BLIND:
             return "the camera is black, blinded or covered"

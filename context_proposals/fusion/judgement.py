@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from context_proposals.boxes import Boxes, areas, iou
-from context_proposals.classes import PEOPLE, VEHICLES
-from context_proposals.config import Settings
-from context_proposals.evidence import Evidence
+from context_proposals.core.boxes import Boxes, areas, iou
+from context_proposals.core.classes import PEOPLE, VEHICLES
+from context_proposals.core.model_folder import ModelFolder
+from context_proposals.core.settings import Settings
 from context_proposals.fusion import plausibility
 from context_proposals.fusion.cues import CONTEXT, PERSON, VEHICLE, read_cues
 from context_proposals.fusion.familiarity import Familiarity
 from context_proposals.fusion.rescoring import rescored
 from context_proposals.fusion.weighing import CONFIDENT, FUSION_FILE, Weighing
-from context_proposals.model_folder import ModelFolder
 from context_proposals.proposals.candidates import LEAST_SIDE, inside
+from context_proposals.proposals.evidence import Evidence
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.ranking import ranking_file
 

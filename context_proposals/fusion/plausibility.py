@@ -10,9 +10,9 @@ import math
 
 import numpy as np
 
-from context_proposals.camera import StereoCamera
-from context_proposals.compiled import kernel, read_only
+from context_proposals.core.camera import StereoCamera
 from context_proposals.depth import Depth, GroundPlane
+from context_proposals.runtime.compiled import kernel, read_only
 
 REASONS = np.array(["", "wrong size", "out of place", "flat"], object)
 PLAUSIBLE, WRONG_SIZE, OUT_OF_PLACE, FLAT = range(4)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from context_proposals.compiled import depends_on, kernel, read_only
 from context_proposals.fusion.weighing import CONFIDENT, log_odds
 from context_proposals.proposals import dense
 from context_proposals.proposals.dense import overlap
+from context_proposals.runtime.compiled import depends_on, kernel, read_only
 
 # A box repeats a better one of its group from this IoU on, and then earns nothing from the object.
 REPEAT = 0.5

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from context_proposals.classes import LABELS
-from context_proposals.depth.pixels import back_project
-from context_proposals.portable import inlined
+from context_proposals.core.classes import LABELS
+from context_proposals.depth.sgm_ops import back_project
 from context_proposals.proposals.dense import VOTE_COUNT, Box, read_votes
+from context_proposals.runtime.cuda_compat import inlined
 from context_proposals.semantics.layout import BYTES, FEATURE_CHANNELS
 
 LABEL_COUNT = len(LABELS)
@@ -71,8 +71,8 @@ def _scaled(box: Box, factor: float) -> Box:
 
 
 @inlined
-def in_cells(box: Box, cells_a_pixel: Any) -> Box:
-    across, down = cells_a_pixel
+def in_cells(box: Box, grid_scale: Any) -> Box:
+    across, down = grid_scale
     return box[0] * across, box[1] * down, box[2] * across, box[3] * down
 
 
@@ -139,7 +139,7 @@ def measure_geometry(
 def describe_box(frame: Any, box: Box, out: np.ndarray) -> None:
     """Write the `FEATURE_COUNT` values of a box in image pixels. `frame` is a `Grids`."""
     measure_geometry(frame.disparity, frame.camera, frame.ground, box, out)
-    cells = in_cells(box, frame.cells_a_pixel)
+    cells = in_cells(box, frame.grid_scale)
     read_votes(frame.dense, cells, out)
     for index in range(2):
         pool_features(frame.feature_sums, cells, index, out)

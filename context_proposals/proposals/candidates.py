@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from context_proposals.compiled import depends_on, kernel, read_only
-from context_proposals.errors import InputError
-from context_proposals.evidence import Evidence
+from context_proposals.core.errors import InputError
 from context_proposals.proposals import dense as head
 from context_proposals.proposals.dense import cell_box, cell_strength, is_peak
 from context_proposals.proposals.edgeboxes import edge_boxes
+from context_proposals.proposals.evidence import Evidence
+from context_proposals.runtime.compiled import depends_on, kernel, read_only
 from context_proposals.semantics import layout
 
 # Of the head's peaks, more than twice the proposals asked for add no recall.
@@ -26,7 +26,7 @@ def candidates(evidence: Evidence, kind: str, proposals: int) -> np.ndarray:
             raise InputError("EdgeBoxes candidates need the image: put it in the Evidence.")
         return inside(edge_boxes(evidence.image, EDGE_BOXES).xyxy, scene.size)
     peaks = _peaks(read_only(scene.dense), max(PEAKS_A_PROPOSAL * proposals, LEAST_PEAKS))
-    return inside(peaks / scene.cells_a_pixel, scene.size)
+    return inside(peaks / scene.grid_scale, scene.size)
 
 
 def inside(xyxy: np.ndarray, size: tuple[int, int]) -> np.ndarray:

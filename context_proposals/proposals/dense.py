@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numba.extending import register_jitable
 
-from context_proposals.portable import inlined
+from context_proposals.runtime.cuda_compat import inlined
 from context_proposals.semantics.layout import (
     BLIND,
     BOX,

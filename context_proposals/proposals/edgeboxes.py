@@ -5,8 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from context_proposals.boxes import Boxes
-from context_proposals.errors import InputError
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.errors import InputError
 
 # Canny's thresholds. Its edges stand in for the structured-edge model, which OpenCV does not ship.
 WEAK_EDGE, STRONG_EDGE = 100, 250

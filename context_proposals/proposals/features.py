@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from context_proposals.compiled import depends_on, kernel, read_only
-from context_proposals.depth import Depth, pixels
-from context_proposals.evidence import Evidence
+from context_proposals.depth import Depth, sgm_ops
 from context_proposals.proposals import box_features, dense
 from context_proposals.proposals.box_features import FEATURE_COUNT, describe_box
+from context_proposals.proposals.evidence import Evidence
 from context_proposals.proposals.forest import Forest
+from context_proposals.runtime.compiled import depends_on, kernel, read_only
+from context_proposals.runtime.threads import in_bands
 from context_proposals.semantics import layout
-from context_proposals.threads import in_bands
 
 # Fewer boxes than this take less time than waking a thread.
 BOXES_A_THREAD = 64
@@ -28,7 +28,7 @@ class Grids(NamedTuple):
         disparity: empty without metric depth.
         camera: the fields of a `StereoCamera`.
         ground: a plane's normal and height.
-        cells_a_pixel: across and down.
+        grid_scale: across and down.
     """
 
     dense: np.ndarray
@@ -37,7 +37,7 @@ class Grids(NamedTuple):
     disparity: np.ndarray
     camera: tuple[np.float32, ...]
     ground: tuple[np.float32, ...]
-    cells_a_pixel: tuple[float, ...]
+    grid_scale: tuple[float, ...]
 
     @classmethod
     def of(cls, evidence: Evidence) -> Grids:
@@ -87,8 +87,11 @@ def _view(evidence: Evidence) -> tuple[Any, Any, Any]:
     depth, camera = evidence.depth, (np.float32(1),) * 6
     ground: tuple[float, ...] = (0.0,) * 4
     if depth and depth.camera and depth.ground:
-        camera, ground = pixels.as_floats(depth.camera), (*depth.ground.normal, depth.ground.height)
-    return camera, tuple(map(np.float32, ground)), tuple(evidence.scene.cells_a_pixel[:2].tolist())
+        camera, ground = (
+            sgm_ops.as_floats(depth.camera),
+            (*depth.ground.normal, depth.ground.height),
+        )
+    return camera, tuple(map(np.float32, ground)), tuple(evidence.scene.grid_scale[:2].tolist())
 
 
 @kernel
@@ -109,7 +112,7 @@ def _integral(grid: np.ndarray) -> np.ndarray:
 
 
 @kernel
-@depends_on(box_features, dense, layout, pixels)
+@depends_on(box_features, dense, layout, sgm_ops)
 def _describe(start: int, stop: int, grids: Grids, xyxy: np.ndarray, features: np.ndarray) -> None:
     for n in range(start, stop):
         describe_box(grids, (xyxy[n, 0], xyxy[n, 1], xyxy[n, 2], xyxy[n, 3]), features[n])

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from context_proposals.compiled import kernel, read_only
-from context_proposals.portable import inlined
+from context_proposals.runtime.compiled import kernel, read_only
+from context_proposals.runtime.cuda_compat import inlined
 
 
 class Forest(NamedTuple):

@@ -15,10 +15,10 @@ from context_proposals.proposals import gpu_kernels as kernels
 from context_proposals.proposals.box_features import FEATURE_COUNT
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.gpu_kernels import BOX_WARPS, WALKERS, WARP
-from context_proposals.resident import Resident, over, stream
+from context_proposals.runtime.cuda.device_buffer import DeviceBuffer, over, stream
 
 if TYPE_CHECKING:
-    from context_proposals.semantics.gpu import ResidentScene
+    from context_proposals.semantics.gpu import DeviceOutput
 
 _LEAST_ROOM = 64  # Boxes. Buffers hold a power of two, so that frames can share them.
 _COLUMN_BLOCK = 128
@@ -28,7 +28,7 @@ _uploaded_forests: dict[tuple[int, ...], tuple[Any, Any]] = {}
 
 
 def examine(
-    scene: ResidentScene,
+    scene: DeviceOutput,
     depth: Depth | None,
     view: tuple[Any, ...],
     xyxy: np.ndarray,
@@ -40,11 +40,11 @@ def examine(
     sums = scene.sums or _integrals(scene)
     # One unknown pixel stands for no depth.
     host_disparity = depth.disparity if depth else np.full((1, 1), np.nan, np.float32)
-    disparity = (depth and depth.resident) or Resident.of(host_disparity)
+    disparity = (depth and depth.resident) or DeviceBuffer.of(host_disparity)
     padded = np.zeros((room, 4))
     padded[:count] = xyxy
-    boxes, features = Resident.of(padded), Resident(room, FEATURE_COUNT)
-    votes = Resident(len(forests), room, dtype=np.float64)
+    boxes, features = DeviceBuffer.of(padded), DeviceBuffer(room, FEATURE_COUNT)
+    votes = DeviceBuffer(len(forests), room, dtype=np.float64)
     kernels.describe[count, (WARP, BOX_WARPS), stream()](
         scene.dense.grid,
         sums[0].grid,
@@ -62,9 +62,9 @@ def examine(
     return result
 
 
-def _integrals(scene: ResidentScene) -> tuple[Resident, Resident]:
+def _integrals(scene: DeviceOutput) -> tuple[DeviceBuffer, DeviceBuffer]:
     shapes = scene.probabilities.shape, scene.features.shape[1:]
-    labels, features = (Resident(h + 1, w + 1, c, dtype=np.int32) for h, w, c in shapes)
+    labels, features = (DeviceBuffer(h + 1, w + 1, c, dtype=np.int32) for h, w, c in shapes)
     kernels.sum_across[over(shapes[0][0], max(shape[2] for shape in shapes), 2)](
         scene.probabilities.grid, scene.features.grid, labels.grid, features.grid
     )

@@ -6,9 +6,7 @@ from typing import Any
 
 from numba import cuda, types
 
-from context_proposals import portable
-from context_proposals.compiled import cached, depends_on
-from context_proposals.depth import pixels
+from context_proposals.depth import sgm_ops
 from context_proposals.proposals import box_features, dense, forest
 from context_proposals.proposals.box_features import (
     FEATURE_COUNT,
@@ -22,6 +20,8 @@ from context_proposals.proposals.box_features import (
 )
 from context_proposals.proposals.dense import read_votes
 from context_proposals.proposals.forest import Forest, walk
+from context_proposals.runtime import cuda_compat
+from context_proposals.runtime.compiled import cached, depends_on
 from context_proposals.semantics import layout
 
 WARP = 32
@@ -30,11 +30,11 @@ WARP = 32
 BOX_WARPS = 3 + -(-2 * HISTOGRAMS // WARP)
 WALKERS = 64  # Threads that share a forest's trees.
 
-portable.teach_cuda()
+cuda_compat.teach_cuda()
 
 
 def _kernel(function: Any) -> Any:
-    return cached(cuda.jit, depends_on(box_features, dense, forest, layout, pixels)(function))
+    return cached(cuda.jit, depends_on(box_features, dense, forest, layout, sgm_ops)(function))
 
 
 @cuda.jit(device=True)
@@ -79,9 +79,9 @@ def describe(
 ) -> None:
     """A block a box. `view` is the camera, the ground and the cells a pixel, as in `Grids`."""
     n, lane, warp = cuda.blockIdx.x, cuda.threadIdx.x, cuda.threadIdx.y
-    camera, ground, cells_a_pixel = view
+    camera, ground, grid_scale = view
     box, out = (xyxy[n, 0], xyxy[n, 1], xyxy[n, 2], xyxy[n, 3]), rows[n]
-    cells, histogram = in_cells(box, cells_a_pixel), (warp - 3) * WARP + lane
+    cells, histogram = in_cells(box, grid_scale), (warp - 3) * WARP + lane
     scratch = cuda.shared.array(FEATURE_COUNT, types.float32)
     if warp == 0 and lane == 0:
         measure_geometry(disparity, camera, ground, box, scratch)

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from context_proposals.boxes import Boxes
-from context_proposals.classes import OBJECTS
-from context_proposals.config import Settings
-from context_proposals.evidence import Evidence
-from context_proposals.model_folder import ModelFolder
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.classes import OBJECTS
+from context_proposals.core.model_folder import ModelFolder
+from context_proposals.core.settings import Settings
 from context_proposals.proposals.candidates import candidates, inside
+from context_proposals.proposals.evidence import Evidence
 from context_proposals.proposals.features import examine
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.ranking import Ranking, ranking_file
 from context_proposals.proposals.regression import shifted
-from context_proposals.proposals.suppression import suppress
-from context_proposals.threads import thread_count
+from context_proposals.proposals.soft_nms import soft_nms
+from context_proposals.runtime.threads import thread_count
 
 # The IoUs between which suppression sets in. Proposals may repeat an object; objects should not.
 PROPOSAL_OVERLAPS, OBJECT_OVERLAPS = (0.35, 0.85), (0.4, 0.75)
@@ -60,8 +60,8 @@ def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True
     xyxy, scores = found.xyxy, ranking.scores(found.features, found.votes)
     if regress:
         xyxy = inside(ranking.regressors.refine(xyxy, found.features), found.size)
-    rows, kept = suppress(xyxy, scores, count, PROPOSAL_OVERLAPS)
-    offered, kept = _hedged(xyxy[rows], kept, ranking.hedges, count)
+    rows, kept = soft_nms(xyxy, scores, count, PROPOSAL_OVERLAPS)
+    offered, kept = _with_variants(xyxy[rows], kept, ranking.box_variants, count)
     proposals = Boxes(inside(offered, found.size), kept, ["object"] * len(kept))
 
     likely = scores >= LEAST_OBJECT_SCORE
@@ -70,22 +70,22 @@ def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True
     parts = []
     for index in range(len(ranking.detectors)):
         scores = ranking.class_scores(features, index, votes)
-        rows, kept = suppress(xyxy, scores, MOST_OBJECTS_A_CLASS, OBJECT_OVERLAPS)
+        rows, kept = soft_nms(xyxy, scores, MOST_OBJECTS_A_CLASS, OBJECT_OVERLAPS)
         rows, kept = rows[kept >= LEAST_OBJECT_SCORE], kept[kept >= LEAST_OBJECT_SCORE]
         parts.append(Boxes(xyxy[rows], kept, [OBJECTS[index].capitalize()] * len(rows)))
     objects = Boxes.concatenate(parts).best_first()
     return Proposed(proposals, Boxes(objects.xyxy, objects.scores, objects.names))
 
 
-def _hedged(
-    xyxy: np.ndarray, scores: np.ndarray, hedges: np.ndarray, count: int
+def _with_variants(
+    xyxy: np.ndarray, scores: np.ndarray, box_variants: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The best `count` of the boxes and their other shapes.
 
     A likely object of another width, such as a bicycle under a rider, is a better bet than the
     hundredth candidate.
     """
-    factors = np.vstack([np.ones(3), hedges])
+    factors = np.vstack([np.ones(3), box_variants])
     scores = np.outer(factors[:, 2], scores).ravel()
     best = np.argsort(-scores, kind="stable")[:count]
     shape, row = np.divmod(best, max(len(xyxy), 1))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from context_proposals.classes import OBJECTS
+from context_proposals.core.classes import OBJECTS
 from context_proposals.proposals.dense import CLASS_SCORES, NEARBY_SCORES
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.regression import Regressors
@@ -28,15 +28,15 @@ class Ranking:
         objectness: the forest of section 2.3.
         detectors: those of section 3.3, in the order of `OBJECTS`.
         forest_share: the forests' weight in those means; 1 leaves the head out.
-        hedges: (H, 3) other shapes in which each proposal is also offered: factors on its width,
-            its height and its score.
+        box_variants: (H, 3) other shapes in which each proposal is also offered: factors on its
+            width, its height and its score.
     """
 
     objectness: Forest
     detectors: tuple[Forest, ...]
     regressors: Regressors
     forest_share: float
-    hedges: np.ndarray
+    box_variants: np.ndarray
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Ranking:
@@ -47,7 +47,7 @@ class Ranking:
 
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = self.regressors._asdict()
-        arrays |= {"forest_share": np.array(self.forest_share), "hedges": self.hedges}
+        arrays |= {"forest_share": np.array(self.forest_share), "hedges": self.box_variants}
         forests = zip(("objectness", *OBJECTS), self.forests, strict=True)
         for name, forest in forests:
             arrays |= forest.arrays(name)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from context_proposals.compiled import kernel, read_only
+from context_proposals.runtime.compiled import kernel, read_only
 
 MOST_SHIFT = 1.0  # A linear model has no bounds of its own.
 

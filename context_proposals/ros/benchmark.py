@@ -25,10 +25,10 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
 
-from context_proposals.boxes import Boxes
-from context_proposals.errors import InputError
-from context_proposals.recordings import Frame
-from context_proposals.recordings.messages.stamps import stamp_ns
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.errors import InputError
+from context_proposals.io import Frame
+from context_proposals.messages.stamps import stamp_ns
 from context_proposals.ros import topics
 from context_proposals.ros.conversion import build, message_class
 

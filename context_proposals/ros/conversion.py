@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from cv_bridge import CvBridge
 
-from context_proposals.errors import InputError
-from context_proposals.recordings.messages.builder import Builder
+from context_proposals.core.errors import InputError
+from context_proposals.messages.builder import Builder
 
 _DEPTH_LETTERS = {"u": "U", "i": "S", "f": "F"}
 

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from rclpy.lifecycle import TransitionCallbackReturn
 
-from context_proposals.config import Settings
-from context_proposals.recordings.messages.stamps import NS_PER_SECOND, stamp_ns
+from context_proposals.core.settings import Settings
+from context_proposals.messages.stamps import NS_PER_SECOND, stamp_ns
 from context_proposals.ros.health import Meter
 from context_proposals.ros.inlet import SILENT_SECONDS, Inlet
 from context_proposals.ros.node import BaseNode, milliseconds
@@ -25,7 +25,7 @@ from context_proposals.ros.worker import Worker
 
 if TYPE_CHECKING:
     from context_proposals.depth import Depth
-    from context_proposals.semantics.scene import Scene
+    from context_proposals.semantics.network_output import NetworkOutput
 
 # Results of one frame carry the same header.
 SAME_STAMP = 1e-6
@@ -52,7 +52,7 @@ class Work:
     is_depth_sound: bool = True
     size: tuple[int, int] | None = None
     probabilities: np.ndarray | None = None
-    scene: Scene | None = None
+    scene: NetworkOutput | None = None
     context: dict[str, np.ndarray] | None = None
 
 

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from context_proposals.errors import InputError
+from context_proposals.core.errors import InputError
 
 FAULT_SECONDS = 2.5  # Long enough to appear in two reports.
 LOG_SECONDS = 30.0

@@ -12,7 +12,7 @@ from typing import Any
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import SubscriptionEventCallbacks
 
-from context_proposals.recordings.messages.stamps import NS_PER_SECOND, stamp_ns
+from context_proposals.messages.stamps import NS_PER_SECOND, stamp_ns
 from context_proposals.ros.conversion import message_class
 from context_proposals.ros.copies import Copies
 from context_proposals.ros.health import Meter

@@ -10,7 +10,7 @@ from typing import Any
 
 import message_filters
 
-from context_proposals.recordings.messages.stamps import stamp_ns
+from context_proposals.messages.stamps import stamp_ns
 
 # Messages of one topic that may await their partners.
 QUEUE = 12

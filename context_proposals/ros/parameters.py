@@ -16,9 +16,9 @@ from rcl_interfaces.msg import (
     SetParametersResult,
 )
 
-from context_proposals.config import checked, parameter_sections
-from context_proposals.errors import InputError
-from context_proposals.textfiles import read_yaml
+from context_proposals.core.errors import InputError
+from context_proposals.core.settings import checked, parameter_sections
+from context_proposals.core.textfiles import read_yaml
 
 Group = TypeVar("Group")
 

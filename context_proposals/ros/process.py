@@ -10,7 +10,7 @@ import sys
 import threading
 from typing import Any, NoReturn
 
-from context_proposals.errors import InputError
+from context_proposals.core.errors import InputError
 
 BAD_INPUT = 2
 # Python's 5 ms, paid at each call into rclpy while a stage runs, would eat into the timeout.

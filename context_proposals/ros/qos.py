@@ -7,7 +7,7 @@ from typing import Any
 from rclpy.qos import DurabilityPolicy, QoSPolicyKind, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
-from context_proposals.errors import InputError
+from context_proposals.core.errors import InputError
 
 _CHOICES = {
     QoSPolicyKind.RELIABILITY: ("reliable", "best_effort"),

@@ -12,10 +12,10 @@ from typing import Any
 
 from rosgraph_msgs.msg import Clock
 
-from context_proposals.errors import InputError
-from context_proposals.recordings import Frame, Topics, open_recording
-from context_proposals.recordings.frame import Strays
-from context_proposals.recordings.messages.stamps import NS_PER_SECOND
+from context_proposals.core.errors import InputError
+from context_proposals.core.frame import Strays
+from context_proposals.io import Frame, Topics, open_recording
+from context_proposals.messages.stamps import NS_PER_SECOND
 from context_proposals.ros import topics
 from context_proposals.ros.conversion import build
 from context_proposals.ros.health import Meter

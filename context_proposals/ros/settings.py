@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from context_proposals.config import ComputeSettings, Settings, setting, validate
+from context_proposals.core.settings import ComputeSettings, Settings, setting, validate
 from context_proposals.detectors import DetectorSettings
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from context_proposals.classes import OBJECTS
-from context_proposals.recordings.messages.builder import (
+from context_proposals.core.classes import OBJECTS
+from context_proposals.messages.builder import (
     DETECTIONS,
     DRIVER_DEPTH,
     LEFT,

@@ -2,6 +2,6 @@
 
 from context_proposals.semantics.labelling import colourise, labels
 from context_proposals.semantics.network import Semantics
-from context_proposals.semantics.scene import Scene
+from context_proposals.semantics.network_output import NetworkOutput
 
-__all__ = ["Scene", "Semantics", "colourise", "labels"]
+__all__ = ["NetworkOutput", "Semantics", "colourise", "labels"]

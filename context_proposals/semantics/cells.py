@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from context_proposals.classes import LABELS
-from context_proposals.portable import inlined, product
+from context_proposals.core.classes import LABELS
+from context_proposals.runtime.cuda_compat import inlined, product
 from context_proposals.semantics.layout import BOX, BYTES, DENSE_CHANNELS
 
 LABEL_COUNT = len(LABELS)

@@ -7,16 +7,16 @@ from typing import Any
 from numba import cuda
 from numpy import float32
 
-from context_proposals import portable
-from context_proposals.compiled import cached, depends_on
+from context_proposals.runtime import cuda_compat
+from context_proposals.runtime.compiled import cached, depends_on
 from context_proposals.semantics import cells, layout
 from context_proposals.semantics.cells import blended_label, likeliest_label, position, unpack_cell
 
-portable.teach_cuda()
+cuda_compat.teach_cuda()
 
 
 def _kernel(function: Any) -> Any:
-    return cached(cuda.jit, depends_on(cells, layout, portable)(function))
+    return cached(cuda.jit, depends_on(cells, layout, cuda_compat)(function))
 
 
 @cuda.jit(device=True)

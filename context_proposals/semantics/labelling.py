@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from context_proposals.compiled import depends_on, kernel, read_only
+from context_proposals.runtime.compiled import depends_on, kernel, read_only
+from context_proposals.runtime.threads import in_bands
 from context_proposals.semantics import cells
 from context_proposals.semantics.cells import blended_label, likeliest_label, position
-from context_proposals.semantics.scene import Scene
-from context_proposals.threads import in_bands
+from context_proposals.semantics.network_output import NetworkOutput
 
 # BGR, in the order of the label ids. Cityscapes' colours, which users know, and white for markings.
 COLOURS = np.array(
@@ -30,7 +30,7 @@ COLOURS = np.array(
 )
 
 
-def labels(scene: Scene, threads: int = 1) -> np.ndarray:
+def labels(scene: NetworkOutput, threads: int = 1) -> np.ndarray:
     """(H, W) uint8: the likeliest label, with probabilities interpolated between the cells."""
     if scene.resident:
         return scene.resident.labels(scene.size)

@@ -8,16 +8,16 @@ from typing import Any
 import cv2
 import numpy as np
 
-from context_proposals import sessions
-from context_proposals.compiled import depends_on, kernel, read_only
-from context_proposals.config import Settings
-from context_proposals.images import checked_image
-from context_proposals.model_folder import ModelFolder
+from context_proposals.core.images import checked_image
+from context_proposals.core.model_folder import ModelFolder
+from context_proposals.core.settings import Settings
+from context_proposals.runtime import onnx_session
+from context_proposals.runtime.compiled import depends_on, kernel, read_only
+from context_proposals.runtime.threads import in_bands, thread_count
 from context_proposals.semantics import cells, layout
 from context_proposals.semantics.cells import LABEL_COUNT, unpack_cell
 from context_proposals.semantics.layout import DENSE_CHANNELS, INPUT, INPUT_MULTIPLE
-from context_proposals.semantics.scene import Scene
-from context_proposals.threads import in_bands, thread_count
+from context_proposals.semantics.network_output import NetworkOutput
 
 INT8_FILE, HALF_FILE = "network.onnx", "network_half.onnx"
 # Enlarging a small image helps with thin and far things only up to here.
@@ -45,7 +45,7 @@ def _halved(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 class Semantics:
-    """The stage that turns the left image into a `Scene`.
+    """The stage that turns the left image into a `NetworkOutput`.
 
     Attributes:
         device: where the network runs: "cpu" in int8, or "cuda" in half precision.
@@ -55,14 +55,14 @@ class Semantics:
         self.settings = settings = settings or Settings()
         self._threads = thread_count(settings.threads)
         folder, session = ModelFolder(settings.model), None
-        if sessions.wants_gpu(settings):
-            session = sessions.on_gpu(folder.read(HALF_FILE), HALF_FILE, settings)
+        if onnx_session.wants_gpu(settings):
+            session = onnx_session.on_gpu(folder.read(HALF_FILE), HALF_FILE, settings)
         self.device = "cuda" if session else "cpu"
-        self._session = session or sessions.on_cpu(
+        self._session = session or onnx_session.on_cpu(
             folder.read(INT8_FILE), str(folder.path / INT8_FILE), settings, spin=True
         )
 
-    def infer(self, left: np.ndarray, uploaded: Any = None) -> Scene:
+    def infer(self, left: np.ndarray, uploaded: Any = None) -> NetworkOutput:
         """From a uint8 BGR or grey image. `uploaded` is the matcher's copy of it on the GPU."""
         left = checked_image(left, "left")
         size = (left.shape[0], left.shape[1])
@@ -79,7 +79,7 @@ class Semantics:
         probabilities = np.empty((2 * rows, 2 * columns, LABEL_COUNT), np.uint8)
         dense = np.empty((2 * rows, 2 * columns, DENSE_CHANNELS), np.uint8)
         in_bands(_unpack, 2 * rows, self._threads, *heads, probabilities, dense)
-        return Scene(size, probabilities, features, dense)
+        return NetworkOutput(size, probabilities, features, dense)
 
 
 @kernel

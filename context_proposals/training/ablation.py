@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from sklearn.model_selection import train_test_split
 
-from context_proposals.boxes import Boxes
-from context_proposals.classes import OBJECTS
-from context_proposals.config import Settings
-from context_proposals.evaluation.recall import recall
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.classes import OBJECTS
+from context_proposals.core.settings import Settings
+from context_proposals.metrics.recall import recall
 from context_proposals.proposals.proposer import Candidates, rerank
 from context_proposals.proposals.ranking import Ranking
 from context_proposals.semantics import Semantics
@@ -54,7 +54,7 @@ def cue_ablation(
             (),
             fit_regressors(samples, cues, recipe.ridge),
             forest_share=1,
-            hedges=np.zeros((0, 3)),
+            box_variants=np.zeros((0, 3)),
         )
         for name, cues in subsets.items()
     }
@@ -69,7 +69,7 @@ def cue_ablation(
 
     if recipe.hedges:
         variants["regression", "all, with hedges"] = (
-            replace(full, hedges=np.array(recipe.hedges)),
+            replace(full, box_variants=np.array(recipe.hedges)),
             True,
         )
 

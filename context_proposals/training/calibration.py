@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from context_proposals.config import Settings
-from context_proposals.errors import InputError
-from context_proposals.evaluation.filtering import FALSE, TRUE
+from context_proposals.core.errors import InputError
+from context_proposals.core.model_folder import ModelFolder, packed, refuse_existing, write_model
+from context_proposals.core.settings import Settings
 from context_proposals.fusion.cues import GROUPS
 from context_proposals.fusion.judgement import MOST_UNSEEN, cue_forest
 from context_proposals.fusion.weighing import FUSION_FILE, Weighing
-from context_proposals.model_folder import ModelFolder, packed, refuse_existing, write_model
-from context_proposals.recordings.kitti import ObjectFolder
+from context_proposals.io.kitti import ObjectFolder
+from context_proposals.metrics.filtering import FALSE, TRUE
 from context_proposals.training.corpus import boxed_frames
 from context_proposals.training.fusion import Trials, centred_on, collect_trials
 from context_proposals.training.promise import Promise, examples_needed, promise

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from context_proposals import semantics
-from context_proposals.config import Settings
-from context_proposals.evaluation.label_overlap import mean_iou
-from context_proposals.evaluation.recall import recall
-from context_proposals.model_folder import ModelFolder
+from context_proposals.core.model_folder import ModelFolder
+from context_proposals.core.settings import Settings
+from context_proposals.io.segmentation import SegmentationFolder, has_pixel_labels
+from context_proposals.metrics.miou import mean_iou
+from context_proposals.metrics.recall import recall
 from context_proposals.proposals import Proposer
-from context_proposals.recordings.segmentation import SegmentationFolder, has_pixel_labels
 from context_proposals.training.corpus import Corpus, boxed_frames
 from context_proposals.training.plan import Plan
 from context_proposals.training.views import PLAIN, views

@@ -18,9 +18,9 @@ from context_proposals.context.sampling import (
     offsets,
     probability_maps,
 )
-from context_proposals.errors import InputError
-from context_proposals.evaluation.difficulty import named
-from context_proposals.recordings.kitti import read_image
+from context_proposals.core.errors import InputError
+from context_proposals.io.kitti import read_image
+from context_proposals.metrics.difficulty import named
 from context_proposals.semantics import Semantics
 from context_proposals.training.corpus import BoxedFrame
 from context_proposals.training.views import thinned

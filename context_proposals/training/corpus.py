@@ -12,13 +12,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from context_proposals.boxes import Boxes, iou
-from context_proposals.classes import PEOPLE, VEHICLES
-from context_proposals.errors import InputError
-from context_proposals.evaluation.difficulty import named
-from context_proposals.recordings.kitti import DetectionFolder, ObjectFolder, read_image
-from context_proposals.recordings.kitti_text import format_boxes
-from context_proposals.recordings.segmentation import IGNORED, SegmentationFolder, has_pixel_labels
+from context_proposals.core.boxes import Boxes, iou
+from context_proposals.core.classes import PEOPLE, VEHICLES
+from context_proposals.core.errors import InputError
+from context_proposals.io.kitti import DetectionFolder, ObjectFolder, read_image
+from context_proposals.io.kitti_text import format_boxes
+from context_proposals.io.segmentation import IGNORED, SegmentationFolder, has_pixel_labels
+from context_proposals.metrics.difficulty import named
 from context_proposals.semantics.layout import DENSE_CLASSES
 from context_proposals.training.drives import drives_of, drives_with_share
 

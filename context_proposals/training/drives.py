@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from context_proposals.errors import InputError
-from context_proposals.textfiles import read_lines
+from context_proposals.core.errors import InputError
+from context_proposals.core.textfiles import read_lines
 
 # Without a frames.tsv, a folder's frames count as this many consecutive drives.
 ASSUMED_DRIVES = 12

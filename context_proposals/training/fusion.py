@@ -11,9 +11,14 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from context_proposals.boxes import Boxes, iou
-from context_proposals.evaluation.difficulty import named
-from context_proposals.evaluation.filtering import (
+from context_proposals.core.boxes import Boxes, iou
+from context_proposals.fusion.cues import GROUPS, Cues, read_cues
+from context_proposals.fusion.familiarity import Familiarity, gist
+from context_proposals.fusion.judgement import judgeable
+from context_proposals.fusion.plausibility import implausibilities
+from context_proposals.fusion.weighing import Weighing
+from context_proposals.metrics.difficulty import named
+from context_proposals.metrics.filtering import (
     FALSE,
     MIN_HEIGHT,
     PEOPLE_LABELS,
@@ -21,11 +26,6 @@ from context_proposals.evaluation.filtering import (
     VEHICLE_LABELS,
     verdicts,
 )
-from context_proposals.fusion.cues import GROUPS, Cues, read_cues
-from context_proposals.fusion.familiarity import Familiarity, gist
-from context_proposals.fusion.judgement import judgeable
-from context_proposals.fusion.plausibility import implausibilities
-from context_proposals.fusion.weighing import Weighing
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.regression import shifted
 from context_proposals.training.corpus import split_labels

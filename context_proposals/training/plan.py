@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from context_proposals.config import setting, validate
+from context_proposals.core.settings import setting, validate
 
 
 @dataclass(frozen=True)

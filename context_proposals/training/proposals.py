@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
 
-from context_proposals.boxes import areas, intersections, iou
-from context_proposals.classes import OBJECTS
+from context_proposals.core.boxes import areas, intersections, iou
+from context_proposals.core.classes import OBJECTS
 from context_proposals.proposals.box_features import CUES, FEATURE_COUNT
 from context_proposals.proposals.candidates import candidates, inside
 from context_proposals.proposals.dense import SHIFT

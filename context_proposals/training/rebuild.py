@@ -12,20 +12,20 @@ from typing import Any
 
 import numpy as np
 
-from context_proposals.classes import OBJECTS
-from context_proposals.config import Settings
 from context_proposals.context.confidence import context_file
 from context_proposals.context.sampling import MAP_OF_LABEL
-from context_proposals.errors import InputError
-from context_proposals.fusion.familiarity import gist
-from context_proposals.fusion.weighing import FUSION_FILE
-from context_proposals.model_folder import (
+from context_proposals.core.classes import OBJECTS
+from context_proposals.core.errors import InputError
+from context_proposals.core.model_folder import (
     ModelFolder,
     packed,
     refuse_existing,
     unpacked,
     write_model,
 )
+from context_proposals.core.settings import Settings
+from context_proposals.fusion.familiarity import gist
+from context_proposals.fusion.weighing import FUSION_FILE
 from context_proposals.proposals.ranking import ranking_file
 from context_proposals.semantics import Semantics
 from context_proposals.semantics.network import HALF_FILE, INT8_FILE

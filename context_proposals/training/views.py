@@ -8,14 +8,14 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from context_proposals.boxes import Boxes
-from context_proposals.config import Settings
 from context_proposals.context import Context
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.images import grey
+from context_proposals.core.settings import Settings
 from context_proposals.depth import Depth, StereoMatcher
 from context_proposals.evaluation.perturbations import UNCHANGED, Perturbation
-from context_proposals.evidence import Evidence
-from context_proposals.images import grey
-from context_proposals.recordings.kitti import Labels
+from context_proposals.io.kitti import Labels
+from context_proposals.proposals.evidence import Evidence
 from context_proposals.semantics import Semantics
 from context_proposals.training.corpus import BoxedFrame
 

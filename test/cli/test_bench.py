@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from context_proposals.cli.main import main
-from context_proposals.config import Settings
+from context_proposals.core.settings import Settings
 from context_proposals.evaluation.speed import workload
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from context_proposals.cli.main import main
 from context_proposals.evaluation.targets import ACCURACY
-from context_proposals.recordings.kitti_text import format_boxes
-from context_proposals.recordings.street import Street
+from context_proposals.io.kitti_text import format_boxes
+from context_proposals.synthetic import Street
 
 pytest.importorskip("matplotlib")
 

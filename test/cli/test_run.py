@@ -15,10 +15,10 @@ from rosbags.highlevel import AnyReader
 from context_proposals import Pipeline
 from context_proposals.cli.main import main
 from context_proposals.cli.outputs import disparity_png
-from context_proposals.recordings import open_recording
-from context_proposals.recordings.kitti import read_boxes
-from context_proposals.recordings.kitti_text import format_boxes
-from context_proposals.recordings.street import Street
+from context_proposals.io import open_recording
+from context_proposals.io.kitti import read_boxes
+from context_proposals.io.kitti_text import format_boxes
+from context_proposals.synthetic import Street
 
 BOX_FOLDERS = ("proposals", "objects", "detections", "rejected", "missed")
 

@@ -9,8 +9,8 @@ import sklearn
 
 from context_proposals import Pipeline, Settings
 from context_proposals.cli.main import main
-from context_proposals.model_folder import ModelFolder
-from context_proposals.recordings.street import Street
+from context_proposals.core.model_folder import ModelFolder
+from context_proposals.synthetic import Street
 
 needs_forests = pytest.mark.skipif(
     tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 4),

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from llvmlite import binding
 from stereo_scenes import layered_pair
 
-from context_proposals.camera import StereoCamera
-from context_proposals.depth import cpu, pixels
-from context_proposals.depth.pixels import Search
+from context_proposals.core.camera import StereoCamera
+from context_proposals.depth import cpu, sgm_ops
+from context_proposals.depth.sgm_ops import Search
 
 # Makes Numba take this machine for another, and compiles the kernels without running them.
 CROSS_COMPILE = """
@@ -59,9 +59,9 @@ def plain_penalties(costs, grey, weight=1):
         path = penalties[i - 1] + costs[i - 1]
         path -= path.min(-1, keepdims=True)
         padded = np.pad(path, [(0, 0), (1, 1)], constant_values=999)
-        step = np.minimum(padded[:, :-2], padded[:, 2:]) + pixels.STEP_PENALTY
+        step = np.minimum(padded[:, :-2], padded[:, 2:]) + sgm_ops.STEP_PENALTY
         contrast = abs(grey[i] - grey[i - 1])
-        jump = np.maximum(pixels.JUMP_PENALTY - contrast // 2, pixels.EDGE_JUMP_PENALTY)
+        jump = np.maximum(sgm_ops.JUMP_PENALTY - contrast // 2, sgm_ops.EDGE_JUMP_PENALTY)
         jump = (weight * jump).astype(int)
         penalties[i] = np.minimum(np.minimum(path, step), jump[:, None])
     return penalties
@@ -74,14 +74,14 @@ def plain_sums(grey, left_bits, right_bits, disparities):
         right_bits[:, sources.clip(0, width - 1)] & ((sources >= 0) & (sources < width))[..., None]
     )
     costs = (seen != left_bits[:, :, None]).sum(-1).reshape(height // 2, 2, width // 2, 2, -1)
-    costs, grey = np.minimum(costs.sum((1, 3)), pixels.MAX_COST), grey[::2, ::2]
+    costs, grey = np.minimum(costs.sum((1, 3)), sgm_ops.MAX_COST), grey[::2, ::2]
     sums = 2 * costs
     for order in (np.s_[:], np.s_[::-1]):
         across = plain_penalties(costs.swapaxes(0, 1)[order], grey.T[order])
         sums += across[order].swapaxes(0, 1)
-    strip = pixels.strip_rows(len(costs))
+    strip = sgm_ops.strip_rows(len(costs))
     for top in range(0, len(costs), strip):
-        rows = np.s_[top : top + strip + pixels.RUN_UP]
+        rows = np.s_[top : top + strip + sgm_ops.RUN_UP]
         upward = plain_penalties(costs[rows][::-1], grey[rows][::-1], weight=1.5)
         sums[top : top + strip] += upward[::-1][:strip]
     return costs, sums
@@ -96,10 +96,10 @@ def plain_cells(costs, sums, textured, disparities, width):
         d = best[-1]
         if d == len(curve) - 1 or d - best[0] > 1 or not 0 <= targets[x, d] < width:
             continue
-        if curve[d] > sums[y][targets == targets[x, d]].min() + pixels.RIVAL_MARGIN:
+        if curve[d] > sums[y][targets == targets[x, d]].min() + sgm_ops.RIVAL_MARGIN:
             continue
         beside = np.clip([x - 1, x, x + 1], 0, sums.shape[1] - 1)
-        lower, middle, upper = (curve + pixels.RAW_WEIGHT * costs[y, beside].sum(0))[
+        lower, middle, upper = (curve + sgm_ops.RAW_WEIGHT * costs[y, beside].sum(0))[
             [d - 1, d, d + 1]
         ]
         slope = max(lower - middle, upper - middle, 1)
@@ -119,18 +119,18 @@ def plain_match(left, right, search):
         offsets = itertools.product(range(-rows, rows + 1), range(-columns, columns + 1))
         return np.array([shifted(cells, *offset, np.nan) - cells for offset in offsets])
 
-    support = (abs(steps(pixels.SUPPORT_ROWS, pixels.SUPPORT_COLUMNS)) <= pixels.SAME_SURFACE).sum(
-        0
-    )
-    near = abs(steps(1, 1)) <= pixels.SAME_SLOPE
+    support = (
+        abs(steps(sgm_ops.SUPPORT_ROWS, sgm_ops.SUPPORT_COLUMNS)) <= sgm_ops.SAME_SURFACE
+    ).sum(0)
+    near = abs(steps(1, 1)) <= sgm_ops.SAME_SLOPE
     mean = np.where(near, steps(1, 1), 0).sum(0) / np.maximum(near.sum(0), 1)
-    cells = np.where(support >= pixels.MIN_SUPPORT, cells + np.floor(mean + 0.5), np.nan)
+    cells = np.where(support >= sgm_ops.MIN_SUPPORT, cells + np.floor(mean + 0.5), np.nan)
     disparity = np.empty(grey.shape)
     for y, x in itertools.product((0, 1), repeat=2):
         pulls = np.array(
             [shifted(cells, 2 * y - 1, 0, np.nan), shifted(cells, 0, 2 * x - 1, np.nan)]
         )
-        pulls = np.where(abs(pulls - cells) <= pixels.SAME_SLOPE, pulls - cells, 0)
+        pulls = np.where(abs(pulls - cells) <= sgm_ops.SAME_SLOPE, pulls - cells, 0)
         disparity[y::2, x::2] = (cells + pulls.sum(0) / 4) / 16 + search.lowest
     return np.float32(disparity[: left.shape[0], : left.shape[1]])
 
@@ -155,7 +155,7 @@ def test_equals_the_plain_version(height, width, channels, search, threads, seed
 
 
 def test_a_sum_fits_in_a_byte():
-    assert 2 * pixels.MAX_COST + 3.5 * pixels.JUMP_PENALTY < 255
+    assert 2 * sgm_ops.MAX_COST + 3.5 * sgm_ops.JUMP_PENALTY < 255
 
 
 def test_the_cloud_projects_back_onto_both_images():

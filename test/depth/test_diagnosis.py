@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from stereo_scenes import layered_pair
 
-from context_proposals.camera import StereoCamera
+from context_proposals.core.camera import StereoCamera
 from context_proposals.depth import diagnose
 
 

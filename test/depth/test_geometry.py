@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from context_proposals.camera import StereoCamera
+from context_proposals.core.camera import StereoCamera
+from context_proposals.core.errors import InputError
 from context_proposals.depth import Depth
-from context_proposals.errors import InputError
 
 CAMERA = StereoCamera(400, 400, 10, 8, 0.05, disparity_offset=2)
 

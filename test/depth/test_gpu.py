@@ -7,8 +7,8 @@ import pytest
 from cuda_simulator import simulate
 from stereo_scenes import layered_pair
 
-from context_proposals.camera import StereoCamera
-from context_proposals.config import Settings
+from context_proposals.core.camera import StereoCamera
+from context_proposals.core.settings import Settings
 from context_proposals.depth import StereoMatcher
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from stereo_scenes import ground_disparity
 
-from context_proposals.camera import StereoCamera
+from context_proposals.core.camera import StereoCamera
 from context_proposals.depth.ground import fit_ground
 
 SHAPE = (240, 320)

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from stereo_scenes import ground_disparity
 
-from context_proposals.boxes import Boxes
-from context_proposals.camera import StereoCamera
-from context_proposals.config import Settings
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.camera import StereoCamera
+from context_proposals.core.settings import Settings
 from context_proposals.depth import Depth, StereoMatcher, locate
-from context_proposals.recordings.kitti import ObjectFolder
+from context_proposals.io.kitti import ObjectFolder
 
 CAMERA = StereoCamera(500, 500, 320, 120, 0.5)
 

@@ -6,14 +6,14 @@ import pytest
 from numba.core import event
 from stereo_scenes import ground_disparity, layered_pair
 
-from context_proposals.boxes import Boxes
-from context_proposals.camera import StereoCamera
-from context_proposals.config import Settings
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.camera import StereoCamera
+from context_proposals.core.errors import InputError
+from context_proposals.core.settings import Settings
 from context_proposals.depth import Depth, StereoMatcher, locate
 from context_proposals.depth.matcher import search_range
-from context_proposals.errors import InputError
-from context_proposals.evaluation.disparity_error import d1
-from context_proposals.recordings.street import Street
+from context_proposals.metrics.disparity_error import d1
+from context_proposals.synthetic import Street
 
 KITTI = StereoCamera(721.5, 721.5, 609.6, 172.9, 0.5327)
 

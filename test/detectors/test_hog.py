@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from context_proposals.boxes import iou
+from context_proposals.core.boxes import iou
 from context_proposals.detectors import DetectorSettings, load_detector
-from context_proposals.recordings.kitti import read_boxes, read_image
+from context_proposals.io.kitti import read_boxes, read_image
 
 
 def test_it_finds_what_the_data_sets_hog_found(data):

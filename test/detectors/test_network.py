@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from context_proposals.config import Settings
+from context_proposals.core.errors import InputError
+from context_proposals.core.settings import Settings
 from context_proposals.detectors import DetectorSettings, layouts, load_detector
-from context_proposals.errors import InputError
 
 SQUARE = [300, 100, 400, 250]
 IMAGE = np.zeros((375, 1242, 3), np.uint8)

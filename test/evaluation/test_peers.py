@@ -2,10 +2,10 @@
 
 import pytest
 
-from context_proposals.evaluation.filtering import Outcomes, removed_at
-from context_proposals.evaluation.precision import average_precision, fusion_precision
-from context_proposals.evaluation.recall import recall
-from context_proposals.recordings.kitti import DetectionFolder, ObjectFolder
+from context_proposals.io.kitti import DetectionFolder, ObjectFolder
+from context_proposals.metrics.average_precision import average_precision, fusion_precision
+from context_proposals.metrics.filtering import Outcomes, removed_at
+from context_proposals.metrics.recall import recall
 
 PEERS = {
     "hog": {"recall": (8.5, 4.6), "ap": {"Pedestrian": 9.4}, "counts": (105, 660)},

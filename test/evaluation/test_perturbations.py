@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from context_proposals.boxes import Boxes
-from context_proposals.camera import StereoCamera
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.camera import StereoCamera
+from context_proposals.core.frame import Frame
 from context_proposals.evaluation.perturbations import PERTURBATIONS
 from context_proposals.evaluation.speed.workload import resized
-from context_proposals.recordings.frame import Frame
 
 CAMERA = StereoCamera(700, 690, 610, 170, 0.5)
 SIZE, SPOT = (375, 1242), (700, 200, 720, 230)

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from made_scenes import evidence_of, random_scene
 
-from context_proposals.boxes import iou
+from context_proposals.core.boxes import iou
 from context_proposals.proposals.candidates import candidates
 from context_proposals.proposals.edgeboxes import edge_boxes
 from context_proposals.proposals.regression import Regressors, shifted, shifts_between
-from context_proposals.proposals.suppression import suppress
+from context_proposals.proposals.soft_nms import soft_nms
 
 
 def random_boxes(rng, count):
@@ -40,7 +40,7 @@ def test_suppression_matches_a_plain_loop(seed):
         best = max(left, key=left.get)
         expected[best] = left.pop(best)
         left = {row: score * decay[best, row] for row, score in left.items()}
-    rows, kept = suppress(xyxy, scores, 50, (0.3, 0.8))
+    rows, kept = soft_nms(xyxy, scores, 50, (0.3, 0.8))
     assert rows.tolist() == list(expected)
     np.testing.assert_allclose(kept, list(expected.values()))
 

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from context_proposals.errors import InputError
+from context_proposals.core.errors import InputError
 from context_proposals.ros.health import FAULT_SECONDS, LOG_SECONDS, Health, Meter
 from context_proposals.ros.worker import Worker
 

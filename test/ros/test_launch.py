@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from context_proposals.config import Settings, load_settings
+from context_proposals.core.settings import Settings, load_settings
 from context_proposals.ros import reference
 from context_proposals.ros.settings import GROUPS
 from context_proposals.ros.topics import TOPICS

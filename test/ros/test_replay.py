@@ -7,18 +7,18 @@ import pytest
 import yaml
 from ros_rig import LATCHED, UNHURRIED, frame
 
-from context_proposals.class_list import ClassList
+from context_proposals.core.class_list import ClassList
 from context_proposals.detectors import DetectorSettings, load_detector
-from context_proposals.recordings import open_recording
-from context_proposals.recordings.messages.detections import to_boxes
-from context_proposals.recordings.messages.stamps import stamp_ns
+from context_proposals.io import open_recording
+from context_proposals.messages.detections import to_boxes
+from context_proposals.messages.stamps import stamp_ns
 from context_proposals.ros.benchmark import time_pipeline_node
 from context_proposals.ros.topics import DETECTIONS, FILTERED, LEFT, REJECTED
 
 
 @pytest.fixture
 def bag(tmp_path):
-    from context_proposals.recordings.bag.writer import writing_bag
+    from context_proposals.io.bag.writer import writing_bag
 
     with writing_bag(tmp_path / "bag", "mcap", False) as writer:
         for index in range(4):
@@ -50,8 +50,8 @@ def test_in_lockstep_every_frame_of_a_bag_is_judged_and_rviz_has_its_fixed_frame
 
 
 def test_detections_whose_image_is_missing_are_played_and_answered(rig, tmp_path):
-    from context_proposals.recordings.bag.definitions import BUILDER
-    from context_proposals.recordings.bag.writer import writing_bag
+    from context_proposals.io.bag.definitions import BUILDER
+    from context_proposals.io.bag.writer import writing_bag
 
     with writing_bag(tmp_path / "bag") as writer:
         for shown in map(frame, (0, 1, 2)):

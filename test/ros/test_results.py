@@ -5,9 +5,9 @@ import pytest
 from ros_rig import LATCHED, SIZE, UNHURRIED, Rig, frame, street
 
 from context_proposals import Pipeline
-from context_proposals.class_list import ClassList
-from context_proposals.classes import LABELS, OBJECTS
-from context_proposals.recordings.messages.detections import to_boxes
+from context_proposals.core.class_list import ClassList
+from context_proposals.core.classes import LABELS, OBJECTS
+from context_proposals.messages.detections import to_boxes
 from context_proposals.ros.settings import SEPARATE_NODES
 from context_proposals.ros.topics import TOPICS, topic
 from context_proposals.semantics import colourise

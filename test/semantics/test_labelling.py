@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from context_proposals.semantics import Scene, colourise, labels
+from context_proposals.semantics import NetworkOutput, colourise, labels
 
 
 @pytest.mark.parametrize("size", [(96, 128), (75, 101), (17, 23), (400, 300)])
@@ -12,7 +12,7 @@ def test_labels_are_the_likeliest_after_bilinear_enlargement(size, threads):
     blobs = cv2.resize(rng.integers(0, 12, (8, 8), np.uint8), (32, 24), interpolation=0)
     probabilities = (np.eye(12)[blobs] * rng.integers(120, 256, (24, 32, 1))).astype(np.uint8)
     smooth = np.dstack([cv2.resize(probabilities[..., c] * 1.0, size[::-1]) for c in range(12)])
-    ours = labels(Scene(size, probabilities, probabilities, probabilities), threads)
+    ours = labels(NetworkOutput(size, probabilities, probabilities, probabilities), threads)
     chosen = np.take_along_axis(smooth, ours[..., None], 2)[..., 0]
     np.testing.assert_allclose(chosen, smooth.max(axis=2), atol=0.05)
 

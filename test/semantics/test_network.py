@@ -4,11 +4,11 @@ import pytest
 from scipy.special import softmax
 
 from context_proposals import Settings
-from context_proposals.classes import LABELS
-from context_proposals.model_folder import ModelFolder
-from context_proposals.recordings.street import Street
+from context_proposals.core.classes import LABELS
+from context_proposals.core.model_folder import ModelFolder
 from context_proposals.semantics import Semantics, labels
 from context_proposals.semantics.network import INT8_FILE, network_input
+from context_proposals.synthetic import Street
 
 
 @pytest.fixture(scope="module")

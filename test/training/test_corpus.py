@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from context_proposals import Boxes
-from context_proposals.classes import LABELS
-from context_proposals.errors import InputError
-from context_proposals.recordings.segmentation import SegmentationFolder
+from context_proposals.core.classes import LABELS
+from context_proposals.core.errors import InputError
+from context_proposals.io.segmentation import SegmentationFolder
 from context_proposals.training.corpus import split_labels
 from context_proposals.training.drives import drives_of
 from context_proposals.training.promise import promise

@@ -9,12 +9,12 @@ pytest.importorskip("onnx")
 
 from made_scenes import random_scene  # noqa: E402
 
-from context_proposals.config import Settings  # noqa: E402
-from context_proposals.model_folder import ModelFolder  # noqa: E402
-from context_proposals.recordings.street import Street  # noqa: E402
+from context_proposals.core.model_folder import ModelFolder  # noqa: E402
+from context_proposals.core.settings import Settings  # noqa: E402
 from context_proposals.semantics import Semantics  # noqa: E402
 from context_proposals.semantics.layout import BOX, BYTES  # noqa: E402
 from context_proposals.semantics.network import HALF_FILE, network_input  # noqa: E402
+from context_proposals.synthetic import Street  # noqa: E402
 from context_proposals.training.corpus import Example  # noqa: E402
 from context_proposals.training.network import crops, descent, export, losses  # noqa: E402
 from context_proposals.training.network.photometry import normalised  # noqa: E402

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from context_proposals.classes import LABELS
-from context_proposals.recordings.segmentation import IGNORED
+from context_proposals.core.classes import LABELS
+from context_proposals.io.segmentation import IGNORED
 from context_proposals.semantics.layout import DENSE_CLASSES
 from context_proposals.training.corpus import Example
 from context_proposals.training.network import answers, figures, pasting, sprites

@@ -10,10 +10,10 @@ import pytest
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
-from context_proposals.classes import LABELS  # noqa: E402
-from context_proposals.config import Settings  # noqa: E402
-from context_proposals.model_folder import write_model  # noqa: E402
-from context_proposals.recordings.segmentation import IGNORED  # noqa: E402
+from context_proposals.core.classes import LABELS  # noqa: E402
+from context_proposals.core.model_folder import write_model  # noqa: E402
+from context_proposals.core.settings import Settings  # noqa: E402
+from context_proposals.io.segmentation import IGNORED  # noqa: E402
 from context_proposals.semantics import Semantics  # noqa: E402
 from context_proposals.training.corpus import Corpus, Example  # noqa: E402
 from context_proposals.training.network import answers, crops, outlines, recipe, teacher  # noqa: E402

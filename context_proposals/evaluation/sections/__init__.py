@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from context_proposals.evaluation.findings import Finding
+from context_proposals.evaluation.predictions import Sample
+from context_proposals.evaluation.report import Finding
 from context_proposals.evaluation.sections import cues, fusion, pixels, proposals, robustness
-from context_proposals.evaluation.survey import Sample
 
 OBJECTS = "kitti/val"
 

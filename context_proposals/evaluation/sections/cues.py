@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from context_proposals.evaluation.findings import Finding, Table
-from context_proposals.evaluation.survey import Sample
+from context_proposals.evaluation.predictions import Sample
+from context_proposals.evaluation.report import Finding, Table
 
 
 def ablation(sample: Sample) -> dict[str, Finding]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from context_proposals.evaluation.filtering import TRUE, Outcomes, removed_at, trade_off
-from context_proposals.evaluation.findings import Chart, Exhibit, Finding, Gallery, Table
-from context_proposals.evaluation.misses import misses_found
-from context_proposals.evaluation.precision import fusion_precision
-from context_proposals.evaluation.recall import percent
-from context_proposals.evaluation.survey import Filtered, Sample, Survey
+from context_proposals.evaluation.predictions import Filtered, Predictions, Sample
+from context_proposals.evaluation.report import Chart, Exhibit, Finding, Gallery, Table
+from context_proposals.metrics.average_precision import fusion_precision
+from context_proposals.metrics.filtering import TRUE, Outcomes, removed_at, trade_off
+from context_proposals.metrics.misses import misses_found
+from context_proposals.metrics.recall import percent
 
 LOSS_SHOWN = 10  # percent; no user would accept more
 DEFINITIONS = (
@@ -19,10 +19,10 @@ DEFINITIONS = (
 
 
 def filtering(sample: Sample) -> dict[str, Finding]:
-    survey, charts = sample.survey, {}
+    predictions, charts = sample.predictions, {}
     rivals, gains = {}, {}
-    for name, filtered in survey.filtered.items():
-        outcomes = filtered.outcomes(survey.labels)
+    for name, filtered in predictions.filtered.items():
+        outcomes = filtered.outcomes(predictions.labels)
         cues = {
             "fusion": np.concatenate([verdict.margins for verdict in filtered.verdicts]),
             "score threshold": outcomes.before,
@@ -30,10 +30,12 @@ def filtering(sample: Sample) -> dict[str, Finding]:
         }
         split = {cue: (by[outcomes.true], by[outcomes.false]) for cue, by in cues.items()}
         rivals[name] = {cue: removed_at(*scores) for cue, scores in split.items()}
-        before = fusion_precision(filtered.given, survey.labels)
-        after = fusion_precision([verdict.kept for verdict in filtered.verdicts], survey.labels)
+        before = fusion_precision(filtered.given, predictions.labels)
+        after = fusion_precision(
+            [verdict.kept for verdict in filtered.verdicts], predictions.labels
+        )
         gains[name] = {"AP before": before, "AP after": after, "AP gain": after - before}
-        gains[name] |= misses_found(filtered.given, filtered.additions, survey.labels)
+        gains[name] |= misses_found(filtered.given, filtered.additions, predictions.labels)
         summary = outcomes.summary()
         charts[f"trade_off_{name}"] = Chart(
             f"{name}: what each cue removes",
@@ -55,7 +57,7 @@ def filtering(sample: Sample) -> dict[str, Finding]:
             dotted=("true", "false"),
         )
     return {
-        "filtering": filtering_table(survey, "Filtering, %"),
+        "filtering": filtering_table(predictions, "Filtering, %"),
         "rivals": Table(
             "False detections removed for 1.2 % of the true, %",
             rivals,
@@ -67,34 +69,38 @@ def filtering(sample: Sample) -> dict[str, Finding]:
             "AP is the mean of Car and Pedestrian, with cyclists as DontCare.",
         ),
         **charts,
-        "lost": lost_gallery(survey, "True detections that were rejected or lost"),
+        "lost": lost_gallery(predictions, "True detections that were rejected or lost"),
     }
 
 
-def filtering_table(survey: Survey, title: str) -> Table:
+def filtering_table(predictions: Predictions, title: str) -> Table:
     rows = {
         name: {
-            **filtered.outcomes(survey.labels).summary(),
+            **filtered.outcomes(predictions.labels).summary(),
             "frames_aside": percent(np.array([bool(v.standing_aside) for v in filtered.verdicts])),
         }
-        for name, filtered in survey.filtered.items()
+        for name, filtered in predictions.filtered.items()
     }
     return Table(title, rows, DEFINITIONS)
 
 
-def lost_gallery(survey: Survey, title: str) -> Gallery:
+def lost_gallery(predictions: Predictions, title: str) -> Gallery:
     """The counted ones first, then the weak ones."""
     counted, weak = [], []
-    for name, filtered in survey.filtered.items():
-        outcomes = filtered.outcomes(survey.labels)
+    for name, filtered in predictions.filtered.items():
+        outcomes = filtered.outcomes(predictions.labels)
         rejected = (outcomes.verdict == TRUE) & (outcomes.after == -np.inf)
-        counted += _exhibits(survey, name, filtered, outcomes, outcomes.true & outcomes.removed)
-        weak += _exhibits(survey, f"{name} (weak)", filtered, outcomes, rejected & ~outcomes.true)
+        counted += _exhibits(
+            predictions, name, filtered, outcomes, outcomes.true & outcomes.removed
+        )
+        weak += _exhibits(
+            predictions, f"{name} (weak)", filtered, outcomes, rejected & ~outcomes.true
+        )
     return Gallery(title, counted + weak)
 
 
 def _exhibits(
-    survey: Survey, name: str, filtered: Filtered, outcomes: Outcomes, chosen: np.ndarray
+    predictions: Predictions, name: str, filtered: Filtered, outcomes: Outcomes, chosen: np.ndarray
 ) -> list[Exhibit]:
     exhibits = []
     for index in np.flatnonzero(chosen):
@@ -102,7 +108,7 @@ def _exhibits(
         given, rejected = filtered.given[frame], filtered.verdicts[frame].rejected
         fate = "".join(rejected.reasons[rejected.ids == row]) or f"now {outcomes.after[index]:.2f}"
         caption = f"{name}: {given.names[row]} {given.scores[row]:.2f}, {fate}"
-        exhibits.append(Exhibit(survey.images[frame], given.xyxy[row], caption))
+        exhibits.append(Exhibit(predictions.images[frame], given.xyxy[row], caption))
     return exhibits
 
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from context_proposals.core.errors import InputError
+from context_proposals.core.image_codec import decode
 from context_proposals.depth import Depth, locate
-from context_proposals.errors import InputError
 from context_proposals.evaluation import baselines
-from context_proposals.evaluation.difficulty import named
-from context_proposals.evaluation.disparity_error import d1
-from context_proposals.evaluation.findings import Finding, Table
-from context_proposals.evaluation.label_overlap import class_ious
-from context_proposals.evaluation.survey import Sample, progress
-from context_proposals.recordings.pictures import decode
-from context_proposals.recordings.segmentation import SegmentationFolder
+from context_proposals.evaluation.predictions import Sample, progress
+from context_proposals.evaluation.report import Finding, Table
+from context_proposals.io.segmentation import SegmentationFolder
+from context_proposals.metrics.difficulty import named
+from context_proposals.metrics.disparity_error import d1
+from context_proposals.metrics.miou import class_ious
 from context_proposals.semantics import labels as label_image
 
 DISPARITY_SCALE = 256  # of KITTI's 16-bit files

@@ -8,14 +8,14 @@ from itertools import compress
 
 import numpy as np
 
-from context_proposals.boxes import Boxes
-from context_proposals.evaluation.difficulty import LEVELS, SCORED_CLASSES, counted
-from context_proposals.evaluation.findings import Chart, Exhibit, Finding, Gallery, Table
-from context_proposals.evaluation.precision import average_precision
-from context_proposals.evaluation.recall import best_overlaps, percent, recall
-from context_proposals.evaluation.survey import Sample
+from context_proposals.core.boxes import Boxes
+from context_proposals.evaluation.predictions import Sample
+from context_proposals.evaluation.report import Chart, Exhibit, Finding, Gallery, Table
+from context_proposals.io.kitti import Labels
+from context_proposals.metrics.average_precision import average_precision
+from context_proposals.metrics.difficulty import LEVELS, SCORED_CLASSES, counted
+from context_proposals.metrics.recall import best_overlaps, percent, recall
 from context_proposals.proposals.edgeboxes import edge_boxes
-from context_proposals.recordings.kitti import Labels
 
 COUNTS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
 OVERLAPS = np.linspace(0.5, 0.95, 10)
@@ -24,9 +24,9 @@ EDGE_BOX_FRAMES = 40  # unless a number is asked for: EdgeBoxes takes seconds a 
 
 
 def recall_by_class(sample: Sample) -> dict[str, Finding]:
-    survey = sample.survey
-    ours, labels = survey.proposals, survey.labels
-    stereo = list(compress(ours, survey.stereo)), list(compress(labels, survey.stereo))
+    predictions = sample.predictions
+    ours, labels = predictions.proposals, predictions.labels
+    stereo = list(compress(ours, predictions.stereo)), list(compress(labels, predictions.stereo))
     rows = {"all": _headlines(ours, labels), "stereo frames": _headlines(*stereo)}
     rows |= {name: _headlines(ours, labels, classes=(name,)) for name in SCORED_CLASSES}
     rows |= {
@@ -34,9 +34,9 @@ def recall_by_class(sample: Sample) -> dict[str, Finding]:
         for level in ("easy", "hard")
         for name in SCORED_CLASSES
     }
-    peers = {name: _headlines(found.given, labels) for name, found in survey.filtered.items()}
+    peers = {name: _headlines(found.given, labels) for name, found in predictions.filtered.items()}
     missed = []
-    for image, boxes, truth in zip(survey.images, ours, labels, strict=True):
+    for image, boxes, truth in zip(predictions.images, ours, labels, strict=True):
         overlaps = best_overlaps([boxes], [truth], [100])[:, 0]
         objects = truth.boxes[counted(truth)]
         missed += [
@@ -51,11 +51,11 @@ def recall_by_class(sample: Sample) -> dict[str, Finding]:
 
 
 def objects(sample: Sample) -> dict[str, Finding]:
-    survey = sample.survey
+    predictions = sample.predictions
     rows = {
         name: {
             f"AP{points} {level}": average_precision(
-                survey.objects, survey.labels, name, level, points
+                predictions.objects, predictions.labels, name, level, points
             )
             for points in (11, 40)
             for level in LEVELS

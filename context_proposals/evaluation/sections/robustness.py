@@ -4,28 +4,30 @@ from __future__ import annotations
 
 import numpy as np
 
-from context_proposals.evaluation.findings import Finding, Table
 from context_proposals.evaluation.perturbations import PERTURBATIONS
-from context_proposals.evaluation.recall import recall
+from context_proposals.evaluation.predictions import Predictions, Sample
+from context_proposals.evaluation.report import Finding, Table
 from context_proposals.evaluation.sections.fusion import filtering_table, lost_gallery
-from context_proposals.evaluation.survey import Sample, Survey
+from context_proposals.metrics.recall import recall
 
 
 def elsewhere(sample: Sample) -> dict[str, Finding]:
     return {
-        "elsewhere": filtering_table(sample.survey, "Filtering on other cameras, %"),
-        "lost_elsewhere": lost_gallery(sample.survey, "True detections lost on other cameras"),
+        "elsewhere": filtering_table(sample.predictions, "Filtering on other cameras, %"),
+        "lost_elsewhere": lost_gallery(sample.predictions, "True detections lost on other cameras"),
     }
 
 
 def perturbed(sample: Sample) -> dict[str, Finding]:
     rows = {}
     for name, change in PERTURBATIONS.items():
-        survey = Survey.of(sample, change, name)
-        changed, plain = (recall(s.proposals, survey.labels) for s in (survey, sample.survey))
+        predictions = Predictions.of(sample, change, name)
+        changed, plain = (
+            recall(s.proposals, predictions.labels) for s in (predictions, sample.predictions)
+        )
         row = rows[name] = {"recall": changed, "of plain": 100 * changed / (plain or np.nan)}
-        for detector, filtered in survey.filtered.items():
-            summary = filtered.outcomes(survey.labels).summary()
+        for detector, filtered in predictions.filtered.items():
+            summary = filtered.outcomes(predictions.labels).summary()
             row[f"{detector} true_lost"] = summary["true_lost"]
             row[f"{detector} false_rejected"] = summary["false_rejected"]
     note = (

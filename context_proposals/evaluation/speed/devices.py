@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from context_proposals.boxes import Boxes, iou
+from context_proposals.core.boxes import Boxes, iou
 from context_proposals.depth.matcher import search_range
-from context_proposals.evaluation.findings import Finding, Table
-from context_proposals.evaluation.recall import percent
+from context_proposals.evaluation.report import Finding, Table
 from context_proposals.evaluation.speed.workload import Workload, every_output
+from context_proposals.metrics.recall import percent
 from context_proposals.pipeline import Pipeline
 from context_proposals.semantics import labels
 
@@ -100,7 +100,7 @@ def _in_flight(work: Workload) -> Table:
 
 def _resident_stereo(work: Workload) -> Table:
     from context_proposals.depth import gpu
-    from context_proposals.resident import synchronize
+    from context_proposals.runtime.cuda.device_buffer import synchronize
 
     frame: Any = work.frames[0]
     search = search_range(frame.left.shape[1], frame.camera, work.settings.min_depth)

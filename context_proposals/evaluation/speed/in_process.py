@@ -7,21 +7,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from context_proposals.boxes import Boxes
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.frame import Frame
+from context_proposals.core.images import grey
 from context_proposals.depth import locate
 from context_proposals.depth.matcher import search_range
 from context_proposals.evaluation import baselines
-from context_proposals.evaluation.findings import Finding, Table
+from context_proposals.evaluation.report import Finding, Table
 from context_proposals.evaluation.speed.workload import (
     Workload,
     every_output,
     resized,
     with_detections,
 )
-from context_proposals.images import grey
-from context_proposals.overlay import draw
+from context_proposals.messages.overlay import draw
 from context_proposals.pipeline import Pipeline
-from context_proposals.recordings.frame import Frame
 from context_proposals.semantics import labels
 
 # Height and width. The last has ten times the pixels of KITTI's.

@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory, TemporaryFile
 import numpy as np
 from tqdm import tqdm
 
-from context_proposals.errors import InputError
-from context_proposals.evaluation.findings import Finding, Table
+from context_proposals.core.errors import InputError
+from context_proposals.core.frame import Frame
+from context_proposals.evaluation.report import Finding, Table
 from context_proposals.evaluation.speed.workload import Workload, resized, with_detections
-from context_proposals.recordings.frame import Frame
 
 ENDURANCE_FRAMES, SETTLING_FRAMES = 10_000, 100
 RATE_HZ = 10
@@ -43,7 +43,7 @@ def endurance(work: Workload) -> dict[str, Finding]:
 
 
 def command(work: Workload) -> dict[str, Finding]:
-    from context_proposals.recordings.bag.writer import writing_bag
+    from context_proposals.io.bag.writer import writing_bag
 
     settings = [f"--set={name}={value}" for name, value in asdict(work.settings).items()]
     seconds = []

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from context_proposals.boxes import Boxes
-from context_proposals.config import Settings
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.frame import Frame
+from context_proposals.core.settings import Settings
 from context_proposals.evaluation.perturbations import Perturbation
-from context_proposals.evaluation.survey import progress
+from context_proposals.evaluation.predictions import progress
 from context_proposals.pipeline import Pipeline
-from context_proposals.recordings.frame import Frame
 
 WARM_UP_CALLS = 2
 # Calls in a row. Rivals take turns, so that a change in the machine's load reaches them all.

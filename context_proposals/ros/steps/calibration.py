@@ -6,8 +6,8 @@ import threading
 from functools import partial
 from typing import Any
 
-from context_proposals.camera import StereoCamera
-from context_proposals.recordings.messages.cameras import size_suspicion, to_camera
+from context_proposals.core.camera import StereoCamera
+from context_proposals.messages.cameras import size_suspicion, to_camera
 from context_proposals.ros.flow import FlowNode
 from context_proposals.ros.inlet import Inlet
 from context_proposals.ros.topics import LEFT_INFO, RIGHT_INFO
@@ -28,7 +28,7 @@ class Calibration:
         self._outdated: set[str] = set()
         self._inlets: dict[str, Inlet] = {}
         if node.options.calibration:
-            from context_proposals.recordings.calibration import read_camera
+            from context_proposals.io.calibration import read_camera
 
             self._from_file = read_camera(node.options.calibration)
             return

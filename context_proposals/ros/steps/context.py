@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from context_proposals.classes import LABELS, OBJECTS
-from context_proposals.config import Settings
+from context_proposals.core.classes import LABELS, OBJECTS
+from context_proposals.core.settings import Settings
 from context_proposals.ros.conversion import build
 from context_proposals.ros.flow import FlowNode, Step, Work
 from context_proposals.ros.outlet import Outlet

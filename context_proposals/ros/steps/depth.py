@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from context_proposals.config import Settings
-from context_proposals.images import check_pair
-from context_proposals.recordings.messages.pixels import to_disparity, to_image
+from context_proposals.core.images import check_pair
+from context_proposals.core.settings import Settings
+from context_proposals.messages.pixels import to_disparity, to_image
 from context_proposals.ros.conversion import bridge, build
 from context_proposals.ros.flow import FlowNode, Step, Work
 from context_proposals.ros.outlet import Outlet

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from context_proposals.config import ComputeSettings, Settings
+from context_proposals.core.settings import ComputeSettings, Settings
 from context_proposals.detectors import DetectorSettings, load_detector
 from context_proposals.ros.conversion import build
 from context_proposals.ros.flow import FlowNode, Step, Work

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from context_proposals.boxes import Boxes
-from context_proposals.camera import StereoCamera
-from context_proposals.config import Settings
-from context_proposals.recordings.messages.detections import Reach, complaints, rescored, to_boxes
-from context_proposals.recordings.messages.stamps import stamp_ns
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.camera import StereoCamera
+from context_proposals.core.settings import Settings
+from context_proposals.messages.detections import Reach, complaints, rescored, to_boxes
+from context_proposals.messages.stamps import stamp_ns
 from context_proposals.ros.flow import FlowNode, Step, Work
 from context_proposals.ros.health import Meter
 from context_proposals.ros.history import MAX_AGE_SECONDS, History
@@ -60,7 +60,7 @@ class FusionStep(Step):
     def rehearse(self, work: Work) -> None:
         """fusion_node has no scene to rehearse on until its first frame."""
         from context_proposals.depth import Depth, locate
-        from context_proposals.evidence import Evidence
+        from context_proposals.proposals.evidence import Evidence
 
         if work.scene is None or work.context is None:
             return
@@ -79,7 +79,7 @@ class FusionStep(Step):
         return self._views.wanted or self._gate.inlet.is_expected()
 
     def compute(self, work: Work) -> None:
-        from context_proposals.evidence import Evidence
+        from context_proposals.proposals.evidence import Evidence
 
         evidence, fingerprint, pixels = None, None, 0
         if not self._is_rehearsed:

@@ -11,10 +11,10 @@ from rclpy.serialization import deserialize_message, serialize_message
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from context_proposals.class_list import ClassList
-from context_proposals.errors import InputError
-from context_proposals.recordings.messages.detections import detections_stamp_ns
-from context_proposals.recordings.messages.stamps import stamp_ns
+from context_proposals.core.class_list import ClassList
+from context_proposals.core.errors import InputError
+from context_proposals.messages.detections import detections_stamp_ns
+from context_proposals.messages.stamps import stamp_ns
 from context_proposals.ros.flow import FlowNode
 from context_proposals.ros.inlet import Inlet, LosslessInlet
 from context_proposals.ros.ledger import Entry, Ledger

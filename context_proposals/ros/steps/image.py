@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from context_proposals.recordings.messages.pixels import to_image
+from context_proposals.messages.pixels import to_image
 from context_proposals.ros.conversion import bridge
 from context_proposals.ros.flow import FlowNode, Step, Work
 from context_proposals.ros.topics import LEFT

@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 from sensor_msgs.msg import CameraInfo
 
-from context_proposals.camera import StereoCamera
-from context_proposals.classes import LABELS, OBJECTS
-from context_proposals.errors import InputError
-from context_proposals.images import check_size
-from context_proposals.recordings.messages.pixels import to_image
+from context_proposals.core.camera import StereoCamera
+from context_proposals.core.classes import LABELS, OBJECTS
+from context_proposals.core.errors import InputError
+from context_proposals.core.images import check_size
+from context_proposals.messages.pixels import to_image
 from context_proposals.ros.conversion import bridge, from_array, to_array
 from context_proposals.ros.flow import FlowNode, Step, Work
 from context_proposals.ros.outlet import Outlet
@@ -95,7 +95,7 @@ class ReceiveScene(Step):
             node.follow(name)
 
     def compute(self, work: Work) -> None:
-        from context_proposals.semantics.scene import Scene
+        from context_proposals.semantics.network_output import NetworkOutput
 
         if not set(self._topics.values()) <= work.messages.keys():
             return
@@ -105,7 +105,9 @@ class ReceiveScene(Step):
         _check_shapes(arrays)
         work.size, work.probabilities = size, arrays["probabilities"]
         if self.arrays == _SCENE_ARRAYS:
-            work.scene = Scene(size, arrays["probabilities"], arrays["features"], arrays["dense"])
+            work.scene = NetworkOutput(
+                size, arrays["probabilities"], arrays["features"], arrays["dense"]
+            )
 
 
 class ReceiveProbabilities(ReceiveScene):

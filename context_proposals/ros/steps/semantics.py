@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from context_proposals.config import Settings
+from context_proposals.core.settings import Settings
 from context_proposals.ros.conversion import build
 from context_proposals.ros.flow import FlowNode, Step, Work
 from context_proposals.ros.outlet import Outlet

@@ -11,15 +11,15 @@ import numpy as np
 from geometry_msgs.msg import TransformStamped
 from tf2_msgs.msg import TFMessage
 
-from context_proposals.boxes import Boxes
-from context_proposals.config import Settings
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.settings import Settings
 from context_proposals.ros.conversion import build
 from context_proposals.ros.flow import FlowNode
 from context_proposals.ros.outlet import Outlet
 from context_proposals.ros.steps.depth import cloud
 
 if TYPE_CHECKING:
-    from context_proposals.evidence import Evidence
+    from context_proposals.proposals.evidence import Evidence
 
 # If the frames stop, so do the orders to delete the markers.
 _MARKER_SECONDS = 2
@@ -78,7 +78,7 @@ class Views:
     ) -> None:
         """`names` are the detections' `id` fields, by input row."""
         from context_proposals.depth import locate
-        from context_proposals.overlay import draw
+        from context_proposals.messages.overlay import draw
 
         (additions, boxes_3d, markers, overlay), header = self._of_detections, seen.header
         additions.offer(lambda: build.detections(header, missed()))

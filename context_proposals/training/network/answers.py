@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from context_proposals.classes import LABELS
-from context_proposals.recordings.segmentation import IGNORED
+from context_proposals.core.classes import LABELS
+from context_proposals.io.segmentation import IGNORED
 
 ROAD, MARKING = LABELS.index("road"), LABELS.index("road_marking")
 PEOPLE = [LABELS.index("pedestrian"), LABELS.index("cyclist")]

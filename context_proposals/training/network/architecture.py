@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from context_proposals.classes import LABELS
+from context_proposals.core.classes import LABELS
 from context_proposals.semantics.layout import (
     BOX,
     FEATURE_CHANNELS,

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from torch.utils.data import Dataset
 
-from context_proposals.boxes import areas
-from context_proposals.classes import LABELS
-from context_proposals.recordings.segmentation import IGNORED
+from context_proposals.core.boxes import areas
+from context_proposals.core.classes import LABELS
+from context_proposals.io.segmentation import IGNORED
 from context_proposals.semantics.layout import DENSE_CLASSES, STRIDE
 from context_proposals.training.corpus import Corpus, Example
 from context_proposals.training.network.answers import (

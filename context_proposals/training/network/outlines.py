@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from tqdm import trange
 
-from context_proposals.boxes import areas
+from context_proposals.core.boxes import areas
 from context_proposals.training.network.architecture import imagenet_input
 from context_proposals.training.network.descent import DEVICE
 from context_proposals.training.network.photometry import normalised

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from context_proposals.boxes import areas, intersections
-from context_proposals.classes import LABELS
-from context_proposals.recordings.segmentation import IGNORED
+from context_proposals.core.boxes import areas, intersections
+from context_proposals.core.classes import LABELS
+from context_proposals.io.segmentation import IGNORED
 from context_proposals.semantics.layout import DENSE_CLASSES
 from context_proposals.training.corpus import Example
 from context_proposals.training.network.sprites import CYCLIST, PEDESTRIAN, Sprite

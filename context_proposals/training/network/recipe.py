@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from context_proposals.config import Settings
-from context_proposals.model_folder import ModelFolder
+from context_proposals.core.model_folder import ModelFolder
+from context_proposals.core.settings import Settings
 from context_proposals.semantics.network import HALF_FILE, INT8_FILE, network_input
 from context_proposals.training.corpus import Corpus
 from context_proposals.training.network import courses

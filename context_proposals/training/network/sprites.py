@@ -10,8 +10,8 @@ from itertools import chain, islice
 import cv2
 import numpy as np
 
-from context_proposals.boxes import areas, intersections
-from context_proposals.classes import LABELS, OBJECTS
+from context_proposals.core.boxes import areas, intersections
+from context_proposals.core.classes import LABELS, OBJECTS
 from context_proposals.semantics.layout import DENSE_CLASSES
 from context_proposals.training.corpus import BoxedFrame, Corpus, Example, PaintedFrame
 from context_proposals.training.network import figures

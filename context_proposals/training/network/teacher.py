@@ -17,10 +17,10 @@ from torch.nn import functional
 from tqdm import tqdm, trange
 
 from context_proposals import semantics
-from context_proposals.classes import LABELS
-from context_proposals.config import Settings
-from context_proposals.model_folder import ModelFolder
-from context_proposals.recordings.segmentation import IGNORED
+from context_proposals.core.classes import LABELS
+from context_proposals.core.model_folder import ModelFolder
+from context_proposals.core.settings import Settings
+from context_proposals.io.segmentation import IGNORED
 from context_proposals.training.corpus import BoxedFrame, Corpus, PaintedFrame
 from context_proposals.training.network.answers import GUESSED, MARKING, PEOPLE, ROAD
 from context_proposals.training.network.architecture import imagenet_input

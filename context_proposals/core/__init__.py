@@ -1,0 +1,1 @@
+"""The values that every part shares: boxes, cameras, classes, images, settings and errors."""

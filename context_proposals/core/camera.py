@@ -1,0 +1,143 @@
+"""The calibration of a rectified stereo pair."""
+
+from __future__ import annotations
+
+import logging
+import math
+from dataclasses import astuple, dataclass, fields
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from context_proposals.core.errors import InputError
+
+# Metres. From below the narrowest depth camera (18 mm) to above the width of a lorry.
+MIN_BASELINE, MAX_BASELINE = 0.01, 5.0
+# Pixels. Rectification gives both cameras one fx, fy and cy; files round them.
+RECTIFIED_TOLERANCE = 0.5
+
+
+@dataclass(frozen=True)
+class StereoCamera:
+    """The left camera's pinhole model, and where the right one is.
+
+    A point at depth z has the disparity `fx * baseline / z + disparity_offset`.
+
+    Attributes:
+        fx, fy, cx, cy: focal lengths and principal point, in pixels.
+        baseline: metres.
+        disparity_offset: the left cx minus the right cx, in pixels.
+    """
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    baseline: float
+    disparity_offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            try:
+                object.__setattr__(self, field.name, float(getattr(self, field.name)))
+            except (TypeError, ValueError):
+                raise InputError(f"The camera's {field.name} must be a number.") from None
+        if not all(map(math.isfinite, astuple(self))):
+            raise InputError("The calibration holds NaN or infinity: calibrate the cameras again.")
+        if min(self.fx, self.fy) < 1:
+            raise InputError(
+                f"The focal length is {min(self.fx, self.fy):g} px: calibrate the cameras."
+            )
+        if self.baseline == 0:
+            raise InputError(
+                "The stereo baseline is zero: set the right camera's P[0,3] (Tx) to "
+                "-fx * baseline in metres, or calibrate the two cameras as a pair."
+            )
+        if not MIN_BASELINE <= self.baseline <= MAX_BASELINE:
+            raise InputError(
+                f"A stereo baseline of {self.baseline:.3g} m is impossible (expected "
+                f"{MIN_BASELINE:g} to {MAX_BASELINE:g}): set the right camera's P[0,3] (Tx) to "
+                "-fx * baseline in metres."
+            )
+
+    @classmethod
+    def from_projections(cls, left_p: ArrayLike, right_p: ArrayLike) -> StereoCamera:
+        """From the two 3x4 projection matrices of the rectified images.
+
+        The baseline is the difference of both translations, since KITTI's left camera is not
+        the origin. One with the wrong sign or in millimetres is corrected, with a warning.
+        """
+        left, right = _projection(left_p, "left"), _projection(right_p, "right")
+        for name, entry in {"fx": (0, 0), "fy": (1, 1), "cy": (1, 2)}.items():
+            if abs(left[entry] - right[entry]) > RECTIFIED_TOLERANCE:
+                raise InputError(
+                    f"The cameras' P differ in {name} ({left[entry]:g} and {right[entry]:g}), so "
+                    "they are not a rectified pair: calibrate the two cameras together."
+                )
+        across, down = left[:2, 3] - right[:2, 3]
+        if abs(down) > abs(across):
+            raise InputError(
+                "P puts one camera above the other (Ty exceeds Tx): only side-by-side pairs "
+                "work, so set the right camera's P[0,3] to -fx * baseline in metres."
+            )
+        fx, fy, cx, cy = left[0, 0], left[1, 1], left[0, 2], left[1, 2]
+        return cls(fx, fy, cx, cy, _metres(across / fx), cx - right[0, 2])
+
+    def depth(self, disparity: ArrayLike) -> np.ndarray:
+        """Metres along the optical axis for disparities in pixels; NaN at or beyond infinity."""
+        parallax = np.asarray(disparity) - self.disparity_offset
+        return self.fx * self.baseline / np.where(parallax > 0, parallax, np.nan)
+
+    def disparity(self, depth: ArrayLike) -> np.ndarray:
+        """Pixels for depths in metres; NaN where the depth is not positive and finite."""
+        depth = np.asarray(depth)
+        known = np.where(np.isfinite(depth) & (depth > 0), depth, np.nan)
+        return self.fx * self.baseline / known + self.disparity_offset
+
+
+def delivered_projection(
+    projection: ArrayLike, roi_offset: tuple[int, int], binning: tuple[int, int]
+) -> np.ndarray:
+    """The 3x4 P of the image that a driver sends, from CameraInfo's P of the whole sensor.
+
+    Both pairs are (x, y). As in image_geometry, the offset is in unbinned pixels and a binning
+    of 0 means 1.
+    """
+    (x, y), (x_bin, y_bin) = roi_offset, np.maximum(binning, 1)
+    crop_and_bin = np.array([[1 / x_bin, 0, -x / x_bin], [0, 1 / y_bin, -y / y_bin], [0, 0, 1]])
+    return crop_and_bin @ np.reshape(projection, (3, 4))
+
+
+def _projection(values: ArrayLike, side: str) -> np.ndarray:
+    try:
+        matrix = np.array(values, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"The {side} camera's P is not numbers: pass a 3x4 array.") from None
+    if matrix.shape not in ((3, 4), (12,)):
+        raise InputError(f"The {side} camera's P has shape {matrix.shape}: pass a 3x4 array.")
+    matrix = matrix.reshape(3, 4)
+    if not matrix.any():
+        raise InputError(f"The {side} camera's P is all zeros: calibrate the camera.")
+    is_pinhole = np.allclose(matrix[2, :3], (0, 0, 1), atol=1e-3) and matrix.diagonal().min() > 0
+    if not (np.isfinite(matrix).all() and is_pinhole):
+        raise InputError(
+            f"The {side} camera's P is not a rectified projection: it must read "
+            "[fx 0 cx Tx, 0 fy cy Ty, 0 0 1 0], so correct it or supply a calibration file."
+        )
+    return matrix
+
+
+@lru_cache(maxsize=16)  # CameraInfo comes with every frame; warn once.
+def _metres(baseline: float) -> float:
+    log = logging.getLogger(__name__)
+    if baseline < 0:
+        log.warning(
+            "The calibration's Tx has the wrong sign, or left and right are swapped. "
+            "Using its magnitude."
+        )
+    baseline = abs(baseline)
+    if MIN_BASELINE <= baseline / 1000 <= MAX_BASELINE:
+        log.warning("The calibration gives a baseline of %.4g. Reading it as mm.", baseline)
+        return baseline / 1000
+    return baseline

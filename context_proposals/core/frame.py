@@ -1,0 +1,54 @@
+"""What a recording holds for one moment."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.camera import StereoCamera
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One left image, and whatever was recorded with it.
+
+    Attributes:
+        name: unique in its recording: the image's file name without its suffix, or the stamp.
+        stamp_ns: when the left image was taken.
+        left, right: uint8 (H, W, 3) BGR or (H, W) grey, rectified.
+        detections: an outside detector's boxes; None where no detector ran.
+        disparity: (H, W) float32 pixels, NaN where unknown, from the camera's own driver.
+        frame_id: the left camera's optical frame.
+    """
+
+    name: str
+    stamp_ns: int
+    left: np.ndarray
+    right: np.ndarray | None = None
+    camera: StereoCamera | None = None
+    detections: Boxes | None = None
+    disparity: np.ndarray | None = None
+    frame_id: str = "left_camera_optical_frame"
+
+
+@dataclass(frozen=True, eq=False)
+class Strays:
+    """Recorded detections whose image is missing or unreadable."""
+
+    name: str
+    stamp_ns: int
+    detections: Boxes
+    frame_id: str
+
+
+class Recording(Protocol):
+    """Frames in order, read as they are asked for. It may be iterated again."""
+
+    def __iter__(self) -> Iterator[Frame]: ...
+
+    def __len__(self) -> int:
+        """How many frames to expect; a damaged bag may give fewer."""

@@ -1,0 +1,241 @@
+"""Our values as messages."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.camera import StereoCamera
+from context_proposals.core.classes import LABELS, PEOPLE
+from context_proposals.core.frame import Frame
+from context_proposals.messages.stamps import NS_PER_SECOND
+
+# The nodes' input topics.
+LEFT, RIGHT, DRIVER_DEPTH = "left/image_rect", "right/image_rect", "left/depth"
+LEFT_INFO, RIGHT_INFO, DETECTIONS = "left/camera_info", "right/camera_info", "detections"
+
+BASE_FRAME = "base_link"
+# (x, y, z, w). REP 103: from a body's x forward and z up to a camera's z forward and y down.
+_BODY_TO_OPTICAL = (-0.5, 0.5, -0.5, 0.5)
+_FLOAT32 = 7  # PointField
+_CUBE, _TEXT, _DELETE_ALL = 1, 9, 3  # Marker
+_PERSON_RGB, _OTHER_RGB = (1.0, 0.35, 0.2), (0.2, 0.75, 1.0)
+_BOX_ALPHA = 0.4  # The cloud shows through.
+_TEXT_METRES = 0.5
+_LEAST_METRES = 0.05  # RViz complains of a marker with a scale of zero.
+
+
+@dataclass(frozen=True)
+class Builder:
+    """Builds messages of either library. Numbers are set as Python floats, which rclpy needs.
+
+    Attributes:
+        new: a default message for a name such as "sensor_msgs/Image".
+        octets: the value for a uint8[] field, from a flat, contiguous uint8 array.
+    """
+
+    new: Callable[[str], Any]
+    octets: Callable[[np.ndarray], Any]
+
+    def header(self, stamp_ns: int, frame_id: str) -> Any:
+        header = self._make("std_msgs/Header", frame_id=frame_id)
+        header.stamp.sec, header.stamp.nanosec = divmod(int(stamp_ns), NS_PER_SECOND)
+        return header
+
+    def frame(self, header: Any, frame: Frame) -> dict[str, Any]:
+        """What a camera and a detector would publish for this frame, by topic and in order."""
+        messages, camera = {}, frame.camera
+        if camera:
+            infos = self.camera_infos(header, camera, frame.left.shape[:2])
+            messages[LEFT_INFO], messages[RIGHT_INFO] = infos
+        if frame.disparity is not None and camera:
+            metres = camera.depth(frame.disparity).astype(np.float32)
+            messages[DRIVER_DEPTH] = self.image(header, metres)
+        elif frame.right is not None:
+            messages[RIGHT] = self.image(header, frame.right)
+        messages[LEFT] = self.image(header, frame.left)
+        if frame.detections is not None:
+            messages[DETECTIONS] = self.detections(header, frame.detections)
+        return messages
+
+    def image(self, header: Any, pixels: np.ndarray) -> Any:
+        """uint8 or float32 pixels: mono8, bgr8, or OpenCV's name such as 32FC1."""
+        height, width, channels = np.atleast_3d(pixels).shape
+        encoding = {"uint8": "8UC", "float32": "32FC"}[pixels.dtype.name] + str(channels)
+        return self._make(
+            "sensor_msgs/Image",
+            header=header,
+            height=height,
+            width=width,
+            encoding={"8UC1": "mono8", "8UC3": "bgr8"}.get(encoding, encoding),
+            step=width * channels * pixels.itemsize,
+            data=self._bytes(pixels),
+        )
+
+    def disparity(self, header: Any, disparity: np.ndarray, camera: StereoCamera | None) -> Any:
+        """As stereo_image_proc's: depth is f * t / d, and an unknown d is below min_disparity."""
+        parallax = disparity - np.float32(camera.disparity_offset if camera else 0)
+        parallax = np.where(parallax >= 0, parallax, np.float32(-1))
+        message = self._make(
+            "stereo_msgs/DisparityImage",
+            header=header,
+            image=self.image(header, parallax),
+            f=camera.fx if camera else 0.0,
+            t=camera.baseline if camera else 0.0,
+            max_disparity=max(float(parallax.max()), 1.0),
+            delta_d=1 / 16,
+        )
+        message.valid_window.height, message.valid_window.width = disparity.shape
+        return message
+
+    def cloud(self, header: Any, points: np.ndarray, image: np.ndarray, stride: int = 1) -> Any:
+        """An organised cloud of (H, W, 3) metres, NaN where unknown, coloured by `image`."""
+        points = np.ascontiguousarray(points[::stride, ::stride])
+        table = np.empty((*points.shape[:2], 4), np.float32)
+        # OpenCV interleaves several times as fast as NumPy's strided assignment.
+        cv2.mixChannels(
+            [points, _packed(image[::stride, ::stride])], [table], [0, 0, 1, 1, 2, 2, 3, 3]
+        )
+        fields = [
+            self._make(
+                "sensor_msgs/PointField", name=name, offset=4 * at, datatype=_FLOAT32, count=1
+            )
+            for at, name in enumerate(("x", "y", "z", "rgb"))
+        ]
+        return self._make(
+            "sensor_msgs/PointCloud2",
+            header=header,
+            height=table.shape[0],
+            width=table.shape[1],
+            fields=fields,
+            point_step=table.strides[1],
+            row_step=table.strides[0],
+            data=self._bytes(table),
+        )
+
+    def detections(self, header: Any, boxes: Boxes) -> Any:
+        detections = self._hypotheses("vision_msgs/Detection2D", header, boxes)
+        for detection, (left, top, right, bottom) in zip(
+            detections, boxes.xyxy.tolist(), strict=True
+        ):
+            box = detection.bbox
+            box.center.position.x, box.center.position.y = (left + right) / 2, (top + bottom) / 2
+            box.size_x, box.size_y = right - left, bottom - top
+        return self._make("vision_msgs/Detection2DArray", header=header, detections=detections)
+
+    def detections_3d(
+        self, header: Any, boxes: Boxes, centres: np.ndarray, sizes: np.ndarray
+    ) -> Any:
+        """The boxes whose (N, 3) centre and size, metres in the optical frame, are known."""
+        boxes, centres, sizes = _located(boxes, centres, sizes)
+        detections = self._hypotheses("vision_msgs/Detection3D", header, boxes)
+        for detection, centre, size in zip(detections, centres, sizes, strict=True):
+            _place(detection.bbox.center, centre)
+            _place(detection.results[0].pose.pose, centre)
+            _set_xyz(detection.bbox.size, size)
+        return self._make("vision_msgs/Detection3DArray", header=header, detections=detections)
+
+    def markers(self, header: Any, boxes: Boxes, centres: np.ndarray, sizes: np.ndarray) -> Any:
+        """A cube and a caption for each located box, after an order to delete the old ones."""
+        boxes, centres, sizes = _located(boxes, centres, sizes)
+        markers = [self._make("visualization_msgs/Marker", header=header, action=_DELETE_ALL)]
+        for row, (name, centre, size) in enumerate(zip(boxes.names, centres, sizes, strict=True)):
+            rgb = _PERSON_RGB if name.lower() in PEOPLE else _OTHER_RGB
+            cube = self._marker(header, "boxes", row, centre, (*rgb, _BOX_ALPHA))
+            above = centre - (0, size[1] / 2 + _TEXT_METRES, 0)
+            caption = self._marker(header, "captions", row, above, (1.0, 1.0, 1.0, 1.0))
+            cube.type, caption.type = _CUBE, _TEXT
+            # Two lines, as RViz draws a space far too wide.
+            caption.text = f"{name}\n{np.linalg.norm(centre):.1f}m"
+            _set_xyz(cube.scale, np.maximum(size, _LEAST_METRES))
+            caption.scale.z = _TEXT_METRES
+            markers += [cube, caption]
+        return self._make("visualization_msgs/MarkerArray", markers=markers)
+
+    def label_info(self, header: Any) -> Any:
+        classes = [
+            self._make("vision_msgs/VisionClass", class_id=number, class_name=name)
+            for number, name in enumerate(LABELS)
+        ]
+        return self._make("vision_msgs/LabelInfo", header=header, class_map=classes)
+
+    def camera_infos(
+        self, header: Any, camera: StereoCamera, size: tuple[int, int]
+    ) -> tuple[Any, Any]:
+        """Left and right, for rectified (height, width) images.
+
+        The left camera is the origin, so ROS's usual -Tx / fx gives the true baseline.
+        """
+        right_cx, right_tx = camera.cx - camera.disparity_offset, -camera.fx * camera.baseline
+        infos = []
+        for cx, tx in ((camera.cx, 0.0), (right_cx, right_tx)):
+            p = np.array([[camera.fx, 0, cx, tx], [0, camera.fy, camera.cy, 0], [0, 0, 1, 0]])
+            info = self._make("sensor_msgs/CameraInfo", header=header, distortion_model="plumb_bob")
+            info.height, info.width = size
+            info.d = np.zeros(5) if isinstance(info.d, np.ndarray) else [0.0] * 5
+            info.k[:], info.r[:], info.p[:] = p[:, :3].ravel(), np.eye(3).ravel(), p.ravel()
+            infos.append(info)
+        return infos[0], infos[1]
+
+    def transforms(self, header: Any, height: float = 0.0) -> Any:
+        """For /tf_static: a level camera `height` metres above base_link, looking forward.
+
+        One optical frame serves both images, as ROS asks of a rectified pair.
+        """
+        mount = self._make("geometry_msgs/TransformStamped", child_frame_id=header.frame_id)
+        mount.header.stamp, mount.header.frame_id = header.stamp, BASE_FRAME
+        mount.transform.translation.z = float(height)
+        turn = mount.transform.rotation
+        turn.x, turn.y, turn.z, turn.w = _BODY_TO_OPTICAL
+        return self._make("tf2_msgs/TFMessage", transforms=[mount])
+
+    def _make(self, kind: str, **fields: Any) -> Any:
+        message = self.new(kind)
+        for name, value in fields.items():
+            setattr(message, name, value)
+        return message
+
+    def _bytes(self, array: np.ndarray) -> Any:
+        return self.octets(np.ascontiguousarray(array).ravel().view(np.uint8))
+
+    def _hypotheses(self, kind: str, header: Any, boxes: Boxes) -> list[Any]:
+        detections = []
+        for number, name, score in zip(boxes.ids, boxes.names, boxes.scores.tolist(), strict=True):
+            result = self.new("vision_msgs/ObjectHypothesisWithPose")
+            result.hypothesis.class_id, result.hypothesis.score = str(name), score
+            detections.append(self._make(kind, header=header, id=str(number), results=[result]))
+        return detections
+
+    def _marker(self, header: Any, space: str, row: int, at: Any, rgba: Any) -> Any:
+        marker = self._make("visualization_msgs/Marker", header=header, ns=space, id=row)
+        _place(marker.pose, at)
+        marker.color.r, marker.color.g, marker.color.b, marker.color.a = rgba
+        return marker
+
+
+def _packed(image: np.ndarray) -> np.ndarray:
+    """(H, W) float32 whose bytes are blue, green, red and zero: the `rgb` field."""
+    code = cv2.COLOR_GRAY2BGRA if image.ndim == 2 else cv2.COLOR_BGR2BGRA
+    packed = cv2.cvtColor(image, code).view(np.uint32)[..., 0]
+    # With an alpha of 255, bright colours read as NaN, and readers that skip NaN lose the point.
+    packed &= 0x00FFFFFF
+    return packed.view(np.float32)
+
+
+def _located(boxes: Boxes, centres: np.ndarray, sizes: np.ndarray) -> tuple[Boxes, Any, Any]:
+    known = np.isfinite(centres).all(axis=1) & np.isfinite(sizes).all(axis=1)
+    return boxes[known], centres[known], sizes[known]
+
+
+def _set_xyz(vector: Any, values: Any) -> None:
+    vector.x, vector.y, vector.z = map(float, values)
+
+
+def _place(pose: Any, position: Any) -> None:
+    _set_xyz(pose.position, position)
+    pose.orientation.w = 1.0

@@ -1,0 +1,123 @@
+"""Detection2DArray messages as boxes, and what looks wrong in a detector's output."""
+
+from __future__ import annotations
+
+import copy
+import math
+from typing import Any
+
+import numpy as np
+
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.class_list import ClassList, numeric_id
+from context_proposals.messages.stamps import stamp_ns
+
+_NETWORK_SIDE = 640  # YOLO's usual input.
+_ARRAYS_TO_SUSPECT = 20
+
+
+def to_boxes(message: Any, classes: ClassList) -> Boxes:
+    """One row for each detection, from its best hypothesis. Without one: no name, a NaN score."""
+    corners, scores, names = [], [], []
+    for detection in message.detections:
+        box, best = detection.bbox, best_hypothesis(detection)
+        x, y, across, down = box.center.position.x, box.center.position.y, box.size_x, box.size_y
+        corners.append((x - across / 2, y - down / 2, x + across / 2, y + down / 2))
+        scores.append(best.score if best else math.nan)
+        names.append(classes.name(best.class_id) if best else "")
+    return Boxes(corners, scores, names)
+
+
+def best_hypothesis(detection: Any) -> Any | None:
+    hypotheses = [result.hypothesis for result in detection.results]
+    return max(
+        hypotheses, key=lambda h: -math.inf if math.isnan(h.score) else h.score, default=None
+    )
+
+
+def rescored(message: Any, boxes: Boxes) -> Any:
+    """A copy of the array with the detections that `boxes.ids` name, and their new scores.
+
+    Every other field stays, and `message` is not changed.
+    """
+    answer = copy.copy(message)
+    answer.detections = [
+        _with_score(message.detections[row], score)
+        for row, score in zip(boxes.ids.tolist(), boxes.scores.tolist(), strict=True)
+    ]
+    return answer
+
+
+def detections_stamp_ns(message: Any) -> int:
+    """The array's stamp or, where that is empty, its first detection's."""
+    return next(filter(None, (stamp_ns(m.header) for m in (message, *message.detections[:1]))), 0)
+
+
+def complaints(boxes: Boxes, size: tuple[int, int] | None) -> list[str]:
+    """Faults in the detector's set-up, with remedies. `size` is the image's (height, width).
+
+    The texts hold nothing that changes from frame to frame, so repeats can be dropped.
+    """
+    found = []
+    if any(numeric_id(name) is not None for name in set(boxes.names)):
+        found.append(
+            "Detections have numeric class ids that no class list names, so they pass unjudged: "
+            "set classes to coco_yolo, coco_detr, kitti or a file of names."
+        )
+    if ((boxes.scores < 0) | (boxes.scores > 1)).any():
+        found.append(
+            "Detections have scores outside 0 to 1, so they pass unjudged: divide percentages "
+            "by 100, and put margins through a sigmoid."
+        )
+    whole = boxes.xyxy[np.isfinite(boxes.xyxy).all(axis=1)]
+    if size and _in_other_pixels(whole, *size):
+        found.append(
+            f"Detections do not fit the {size[1]}x{size[0]} image and seem to be in another "
+            "image size, such as the network's 640x640: scale them to the left image's pixels."
+        )
+    return found
+
+
+class Reach:
+    """Notices boxes in the network's pixels that happen to fit into a wider image.
+
+    No one frame shows that, and a still scene can mimic it, so it is only a suspicion.
+    """
+
+    def __init__(self) -> None:
+        self._arrays, self._right = 0, 0.0
+
+    def suspicion(self, boxes: Boxes, width: int) -> str:
+        """Count these boxes in. The text is empty unless all so far keep to the network's width."""
+        rights = boxes.xyxy[np.isfinite(boxes.xyxy[:, 2]), 2]
+        self._arrays += bool(len(rights))
+        self._right = float(rights.max(initial=self._right))
+        fills = _NETWORK_SIDE * 0.9 <= self._right <= _NETWORK_SIDE * 1.02
+        if not (fills and self._arrays >= _ARRAYS_TO_SUSPECT and width >= _NETWORK_SIDE * 1.25):
+            return ""
+        return (
+            f"No detection so far reaches past x = {_NETWORK_SIDE} in an image {width} wide: if "
+            "they are in the network's image size, scale them to the left image's pixels."
+        )
+
+
+def _in_other_pixels(xyxy: np.ndarray, height: int, width: int) -> bool:
+    """Shares of the image, or a box wholly outside it: a real one may only reach past the edge."""
+    sized = xyxy[(xyxy[:, 2] > xyxy[:, 0]) & (xyxy[:, 3] > xyxy[:, 1])]
+    if len(sized) == 0:
+        return False
+    return bool(sized.max() < 2 or (sized[:, 0] >= width).any() or (sized[:, 1] >= height).any())
+
+
+def _with_score(detection: Any, score: float) -> Any:
+    best = best_hypothesis(detection)
+    if best is None or best.score == score or math.isnan(score):
+        return detection
+    changed = copy.copy(detection)
+    changed.results = [copy.copy(result) for result in detection.results]
+    # The others fall with the best, or the detection would change its class.
+    fall = score / best.score if 0 <= score < best.score else 1.0
+    for result in changed.results:
+        is_best, result.hypothesis = result.hypothesis is best, copy.copy(result.hypothesis)
+        result.hypothesis.score = score if is_best else result.hypothesis.score * fall
+    return changed

@@ -1,0 +1,1 @@
+"""How the stages run: compiled kernels, threads, ONNX sessions and devices."""
