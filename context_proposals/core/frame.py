@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -23,6 +23,8 @@ class Frame:
         detections: an outside detector's boxes; None where no detector ran.
         disparity: (H, W) float32 pixels, NaN where unknown, from the camera's own driver.
         frame_id: the left camera's optical frame.
+        detection_array: from a bag, the message whose rows `detections` are, so that outputs can
+            keep each detection's id, hypotheses and coordinates.
     """
 
     name: str
@@ -33,6 +35,7 @@ class Frame:
     detections: Boxes | None = None
     disparity: np.ndarray | None = None
     frame_id: str = "left_camera_optical_frame"
+    detection_array: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,7 @@ class Strays:
     stamp_ns: int
     detections: Boxes
     frame_id: str
+    detection_array: Any = None
 
 
 class Recording(Protocol):

@@ -13,7 +13,8 @@ from context_proposals.core.boxes import Boxes
 from context_proposals.core.camera import StereoCamera
 from context_proposals.core.classes import LABELS, PEOPLE
 from context_proposals.core.frame import Frame
-from context_proposals.messages.stamps import NS_PER_SECOND
+from context_proposals.messages.detections import best_class, detections_stamp_ns, extent
+from context_proposals.messages.stamps import NS_PER_SECOND, stamp_ns
 
 # The nodes' input topics.
 LEFT, RIGHT, DRIVER_DEPTH = "left/image_rect", "right/image_rect", "left/depth"
@@ -60,8 +61,43 @@ class Builder:
             messages[RIGHT] = self.image(header, frame.right)
         messages[LEFT] = self.image(header, frame.left)
         if frame.detections is not None:
-            messages[DETECTIONS] = self.detections(header, frame.detections)
+            messages[DETECTIONS] = self.detections_of(header, frame)
         return messages
+
+    def detections_of(self, header: Any, source: Any) -> Any:
+        """The Detection2DArray of a `Frame` or of unmatched detections: as recorded, if it was."""
+        if source.detection_array is None:
+            return self.detections(header, source.detections or Boxes.empty())
+        array = self.standard_array(source.detection_array)
+        if not detections_stamp_ns(array):
+            array.header = header
+        return array
+
+    def standard_array(self, array: Any) -> Any:
+        """A new Detection2DArray from a message of any of `DETECTION_TYPES`, of either library."""
+        detections = []
+        for source in array.detections:
+            header = getattr(source, "header", array.header)
+            detection = self._make(
+                "vision_msgs/Detection2D", header=self._copied_header(header), id=source.id
+            )
+            box = detection.bbox
+            box.center.position.x, box.center.position.y, box.size_x, box.size_y = extent(source)
+            box.center.theta = getattr(source.bbox.center, "theta", 0.0)
+            if hasattr(source, "results"):
+                detection.results = [self._copied_result(result) for result in source.results]
+            else:
+                detection.results = [self.hypothesis(*best_class(source))]
+            detections.append(detection)
+        return self.array(self._copied_header(array.header), detections)
+
+    def array(self, header: Any, detections: list[Any]) -> Any:
+        return self._make("vision_msgs/Detection2DArray", header=header, detections=detections)
+
+    def hypothesis(self, name: str, score: float) -> Any:
+        result = self.new("vision_msgs/ObjectHypothesisWithPose")
+        result.hypothesis.class_id, result.hypothesis.score = str(name), float(score)
+        return result
 
     def image(self, header: Any, pixels: np.ndarray) -> Any:
         """uint8 or float32 pixels: mono8, bgr8, or OpenCV's name such as 32FC1."""
@@ -126,7 +162,7 @@ class Builder:
             box = detection.bbox
             box.center.position.x, box.center.position.y = (left + right) / 2, (top + bottom) / 2
             box.size_x, box.size_y = right - left, bottom - top
-        return self._make("vision_msgs/Detection2DArray", header=header, detections=detections)
+        return self.array(header, detections)
 
     def detections_3d(
         self, header: Any, boxes: Boxes, centres: np.ndarray, sizes: np.ndarray
@@ -206,10 +242,21 @@ class Builder:
     def _hypotheses(self, kind: str, header: Any, boxes: Boxes) -> list[Any]:
         detections = []
         for number, name, score in zip(boxes.ids, boxes.names, boxes.scores.tolist(), strict=True):
-            result = self.new("vision_msgs/ObjectHypothesisWithPose")
-            result.hypothesis.class_id, result.hypothesis.score = str(name), score
-            detections.append(self._make(kind, header=header, id=str(number), results=[result]))
+            results = [self.hypothesis(name, score)]
+            detections.append(self._make(kind, header=header, id=str(number), results=results))
         return detections
+
+    def _copied_header(self, header: Any) -> Any:
+        return self.header(stamp_ns(header), header.frame_id)
+
+    def _copied_result(self, source: Any) -> Any:
+        result = self.hypothesis(source.hypothesis.class_id, source.hypothesis.score)
+        ours, theirs = result.pose.pose, source.pose.pose
+        for part, axes in (("position", "xyz"), ("orientation", "xyzw")):
+            for axis in axes:
+                setattr(getattr(ours, part), axis, getattr(getattr(theirs, part), axis))
+        result.pose.covariance[:] = source.pose.covariance
+        return result
 
     def _marker(self, header: Any, space: str, row: int, at: Any, rgba: Any) -> Any:
         marker = self._make("visualization_msgs/Marker", header=header, ns=space, id=row)

@@ -1,4 +1,4 @@
-"""Detection2DArray messages as boxes, and what looks wrong in a detector's output."""
+"""Detectors' messages as boxes, and what looks wrong in a detector's output."""
 
 from __future__ import annotations
 
@@ -10,22 +10,43 @@ import numpy as np
 
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.class_list import ClassList, numeric_id
+from context_proposals.core.classes import PEOPLE, VEHICLES
 from context_proposals.messages.stamps import stamp_ns
 
+STANDARD, YOLO, SPATIAL = DETECTION_TYPES = (
+    "vision_msgs/Detection2DArray",
+    "yolo_msgs/DetectionArray",  # yolo_ros
+    "vision_msgs/Detection3DArray",  # depthai_ros_driver, which puts pixels into `bbox`
+)
+_NAMES_SHOWN = 8
 _NETWORK_SIDE = 640  # YOLO's usual input.
 _ARRAYS_TO_SUSPECT = 20
 
 
 def to_boxes(message: Any, classes: ClassList) -> Boxes:
-    """One row for each detection, from its best hypothesis. Without one: no name, a NaN score."""
+    """One row for each detection of any of `DETECTION_TYPES`, in the detector's own pixels."""
     corners, scores, names = [], [], []
     for detection in message.detections:
-        box, best = detection.bbox, best_hypothesis(detection)
-        x, y, across, down = box.center.position.x, box.center.position.y, box.size_x, box.size_y
+        (x, y, across, down), (name, score) = extent(detection), best_class(detection)
         corners.append((x - across / 2, y - down / 2, x + across / 2, y + down / 2))
-        scores.append(best.score if best else math.nan)
-        names.append(classes.name(best.class_id) if best else "")
+        scores.append(score)
+        names.append(classes.name(name))
     return Boxes(corners, scores, names)
+
+
+def extent(detection: Any) -> tuple[float, float, float, float]:
+    """The box's centre x and y, width and height."""
+    box = detection.bbox
+    size = (box.size.x, box.size.y) if hasattr(box, "size") else (box.size_x, box.size_y)
+    return box.center.position.x, box.center.position.y, *size
+
+
+def best_class(detection: Any) -> tuple[str, float]:
+    """The likeliest class and its score. Without a hypothesis: no name, and a NaN score."""
+    if hasattr(detection, "class_name"):
+        return detection.class_name or str(detection.class_id), detection.score
+    best = best_hypothesis(detection)
+    return (best.class_id, best.score) if best else ("", math.nan)
 
 
 def best_hypothesis(detection: Any) -> Any | None:
@@ -50,10 +71,11 @@ def rescored(message: Any, boxes: Boxes) -> Any:
 
 def detections_stamp_ns(message: Any) -> int:
     """The array's stamp or, where that is empty, its first detection's."""
-    return next(filter(None, (stamp_ns(m.header) for m in (message, *message.detections[:1]))), 0)
+    stamped = [each for each in (message, *message.detections[:1]) if hasattr(each, "header")]
+    return next(filter(None, (stamp_ns(each.header) for each in stamped)), 0)
 
 
-def complaints(boxes: Boxes, size: tuple[int, int] | None) -> list[str]:
+def complaints(boxes: Boxes, size: tuple[int, int] | None = None) -> list[str]:
     """Faults in the detector's set-up, with remedies. `size` is the image's (height, width).
 
     The texts hold nothing that changes from frame to frame, so repeats can be dropped.
@@ -76,6 +98,30 @@ def complaints(boxes: Boxes, size: tuple[int, int] | None) -> list[str]:
             "image size, such as the network's 640x640: scale them to the left image's pixels."
         )
     return found
+
+
+class ClassCheck:
+    """Notices a detector that has yet to send a class that the fusion judges."""
+
+    def __init__(self) -> None:
+        self._names: list[str] = []
+        self._is_satisfied = False
+
+    def add(self, boxes: Boxes) -> None:
+        names = {str(name).strip() for name in boxes.names}
+        self._is_satisfied |= any(name.lower() in PEOPLE | VEHICLES for name in names)
+        self._names = [*dict.fromkeys([*self._names, *sorted(names)])][:_NAMES_SHOWN]
+
+    def warning(self) -> str:
+        """Empty for numeric ids too, of which `complaints` speaks."""
+        names = [f"{name!r:.30}" for name in self._names if numeric_id(name) is None]
+        if self._is_satisfied or not names:
+            return ""
+        return (
+            f"No detection so far has a class that is judged. The detector sent {', '.join(names)}"
+            f", and the judged ones are {', '.join(sorted(PEOPLE | VEHICLES))}: if it does find "
+            "those, give them these names, or correct classes."
+        )
 
 
 class Reach:

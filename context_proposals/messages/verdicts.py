@@ -1,0 +1,58 @@
+"""The answers to one detection array, cut from that very message.
+
+Each detection so keeps its id, its hypotheses and the coordinates in which it came.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from context_proposals.core.boxes import Boxes
+from context_proposals.messages.builder import Builder
+from context_proposals.messages.detections import best_class, rescored
+
+FILTERED, REJECTED = "detections_filtered", "detections_rejected"
+RESCORED, VERDICTS = "detections_rescored", "detections_verdicts"
+
+# By topic, what builds its message. Nothing is built until it is called.
+LazyMessages = dict[str, Callable[[], Any]]
+
+
+def verdict_messages(
+    build: Builder, array: Any, outcomes: Sequence[str], fused: Boxes | None = None
+) -> LazyMessages:
+    """For a Detection2DArray of `build`'s library.
+
+    Args:
+        outcomes: for each row "kept", "rejected: REASON" or "unjudged: REASON".
+        fused: the rows that stay, by their `ids`, with fused scores. None if none was judged.
+    """
+
+    def labelled(detection: Any, outcome: str) -> Any:
+        verdict = copy.copy(detection)
+        verdict.results = [build.hypothesis(outcome, best_class(detection)[1])]
+        return verdict
+
+    return {
+        FILTERED: lambda: select(array, outcomes, rejected=False),
+        REJECTED: lambda: select(array, outcomes, rejected=True),
+        RESCORED: lambda: array if fused is None else rescored(array, fused),
+        VERDICTS: lambda: build.array(array.header, [*map(labelled, array.detections, outcomes)]),
+    }
+
+
+def unjudged_messages(build: Builder, array: Any, reason: str) -> LazyMessages:
+    return verdict_messages(build, array, [f"unjudged: {reason}"] * len(array.detections))
+
+
+def select(array: Any, outcomes: Sequence[str], *, rejected: bool) -> Any:
+    """An array of any type with only its rejected detections, or only the others."""
+    chosen = copy.copy(array)
+    chosen.detections = [
+        detection
+        for detection, outcome in zip(array.detections, outcomes, strict=True)
+        if outcome.startswith("rejected") == rejected
+    ]
+    return chosen
