@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
     from context_proposals.core.settings import Settings
     from context_proposals.depth import StereoMatcher
     from context_proposals.pipeline import Pipeline, Result
+
+# ONNX Runtime reads this as it is imported, and else uploads telemetry and stores a device id.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = ["Boxes", "InputError", "Pipeline", "Result", "Settings", "StereoCamera", "StereoMatcher"]
 

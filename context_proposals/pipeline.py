@@ -25,7 +25,7 @@ from context_proposals.runtime.threads import thread_count
 class Result:
     """Every output for one frame of (H, W) pixels. It shares no memory with another frame's.
 
-    The points, the labels and the context are built, or fetched from the GPU, when first read.
+    The points, the labels and the context are built when first read.
 
     Attributes:
         proposals: boxes that may hold any object, best first.
@@ -91,14 +91,13 @@ class Pipeline:
         _check_type(
             "camera", camera, StereoCamera, "StereoCamera.from_projections(left_p, right_p)"
         )
-        depth = uploaded = None
+        depth = None
         if disparity is not None:
             depth = Depth(disparity, camera)
             check_pair(left, depth.disparity)
         elif right is not None:
             depth = self.matcher.measure(left, right, camera)
-            uploaded = self.matcher.uploaded_left()
-        scene = self.semantics.infer(left, uploaded)
+        scene = self.semantics.infer(left)
         return Evidence(scene, self.context.maps(scene.probabilities), depth, left)
 
     def process(

@@ -13,6 +13,8 @@ sys.path.insert(0, str(Path(__file__).parent))
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# Some tests import ONNX Runtime before the package, which would set this.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 # Makes a message field of the wrong type raise, where rclpy would send garbage.
 os.environ.setdefault("ROS_PYTHON_CHECK_FIELDS", "1")
 # `colcon test` gives no private network, and a test's messages must not reach a robot's nodes.

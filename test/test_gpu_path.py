@@ -1,19 +1,20 @@
 """A frame's CUDA kernels: equal to the CPU's in the simulator, and compiled for real GPUs."""
 
+import weakref
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from cuda_simulator import simulate
-from made_scenes import random_scene
 
 from context_proposals import Pipeline, Settings, StereoCamera
 from context_proposals.depth import Depth
 from context_proposals.proposals.evidence import Evidence
-from context_proposals.proposals.features import describe, examine
+from context_proposals.proposals.features import describe
 from context_proposals.proposals.forest import Forest
 from context_proposals.runtime import onnx_session
+from context_proposals.runtime.cuda import attach, device_copy
 from context_proposals.semantics import Semantics, labels
 from context_proposals.semantics.layout import INPUT, OUTPUTS
 from context_proposals.semantics.network import network_input
@@ -40,18 +41,15 @@ class Network:
 
 
 def the_scene_equals_the_cpus():
-    from numba import cuda
-
     on_cpu, on_gpu = (Semantics(Settings(device=device)) for device in ("cpu", "cuda"))
     grey = np.ascontiguousarray(IMAGE[..., 0])
-    # The second image is on the GPU already, so the host's pixels must not be read.
-    for image, given in [(IMAGE, (IMAGE,)), (grey, (0 * grey, cuda.to_device(grey.ravel())))]:
-        ours, theirs = on_gpu.infer(*given), on_cpu.infer(image)
+    for image in (IMAGE, grey):
+        ours, theirs = on_gpu.infer(image), on_cpu.infer(image)
         resized = network_input(image, Settings().network_pixels)
         assert np.abs(on_gpu._session.seen.ravel() - resized.ravel().astype(int)).max() <= 1
         for name in ("probabilities", "features", "dense"):
             np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name))
-    assert ours.resident and not theirs.resident
+    assert device_copy(ours.probabilities) and not device_copy(theirs.probabilities)
     for size in (SIZE, (7, 13)):
         np.testing.assert_array_equal(*(labels(replace(s, size=size)) for s in (ours, theirs)))
     return ours
@@ -68,16 +66,23 @@ def stumps(count, seed):
 
 
 def boxes_equal_the_cpus(scene):
+    from context_proposals.proposals import gpu
+
     xyxy = np.array([[3, 4, 20.5, 25], [30.2, 1, 44, 9.7], [-9, -5, 60, 40]])
     forests, depth = [stumps(70, 0), stumps(3, 1)], Depth(FLOOR, CAMERA)
     assert depth.ground
+    on_host = replace(scene, probabilities=scene.probabilities.copy())
     for evidence in (Evidence(scene, {}, depth), Evidence(scene, {}, None)):
-        features, votes = examine(evidence, xyxy, forests)
+        features = describe(evidence, xyxy)
+        expected = describe(replace(evidence, scene=on_host), xyxy)
         # The simulator follows NumPy's promotion of scalars, which is narrower than Numba's.
-        np.testing.assert_allclose(features, describe(evidence, xyxy), rtol=1e-5, atol=1e-6)
-        np.testing.assert_allclose(votes, [f.predict(features) for f in forests], rtol=1e-12)
-    assert examine(evidence, xyxy[:0], forests)[1].shape == (2, 0)
-    for ours, grid in zip(scene.resident.sums, (scene.probabilities, scene.features), strict=True):
+        np.testing.assert_allclose(features, expected, rtol=1e-5, atol=1e-6)
+        for forest in forests:
+            votes = gpu.predict(forest, device_copy(features), len(features))
+            np.testing.assert_allclose(votes, forest.predict(features), rtol=1e-12)
+    assert len(describe(evidence, xyxy[:0])) == 0
+    integrals = device_copy(scene.probabilities).sums
+    for ours, grid in zip(integrals, (scene.probabilities, scene.features), strict=True):
         sums = np.pad(grid.astype(int).cumsum(0).cumsum(1), ((1, 0), (1, 0), (0, 0)))
         np.testing.assert_array_equal(ours.download(), sums)
 
@@ -90,7 +95,7 @@ def the_stages_follow_the_scene():
         Pipeline(Settings(device=device)).process(IMAGE, camera=CAMERA, disparity=FLOOR)
         for device in ("cuda", "cpu")
     )
-    assert ours.evidence.scene.resident.sums
+    assert device_copy(ours.evidence.scene.probabilities).sums
     for name in ("proposals", "objects"):
         for field in ("xyxy", "scores"):
             values = (getattr(getattr(result, name), field) for result in (ours, theirs))
@@ -109,11 +114,14 @@ def test_the_simulator_equals_the_cpu():
     simulate(__file__)
 
 
-def test_a_scene_from_another_node_is_examined_on_the_cpu():
-    evidence, xyxy = Evidence(random_scene(), {}, None), np.array([[3.0, 4, 20, 25]])
-    features, votes = examine(evidence, xyxy, [stumps(3, 0)])
-    np.testing.assert_array_equal(features, describe(evidence, xyxy))
-    assert votes is None
+def test_a_device_copy_belongs_to_one_array_and_goes_with_it():
+    host, copy = np.zeros(3), Network()
+    alive = weakref.ref(copy)
+    attach(host, copy)
+    assert device_copy(host) is copy
+    assert device_copy(host[:]) is device_copy(host.copy()) is None
+    del host, copy
+    assert alive() is None
 
 
 @pytest.mark.parametrize("capability", [(8, 7), (9, 0)], ids=["jetson_orin", "h100"])
@@ -141,7 +149,7 @@ def test_kernels_compile_to_ptx(capability, monkeypatch):
         (boxes.sum_across, (grid, batch, sums, sums)),
         (boxes.sum_down, (sums, sums)),
         (boxes.describe, (grid, sums, sums, floats, view, doubles, floats)),
-        (boxes.vote, (nodes, int64[::1], floats, doubles)),
+        (boxes.vote, (nodes, floats, float64[::1])),
     ]:
         ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=capability)
         assert ".target sm_{}{}".format(*capability) in ptx

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +12,7 @@ from context_proposals.core.errors import InputError
 from context_proposals.core.images import check_size
 from context_proposals.depth import cpu
 from context_proposals.depth.ground import GroundPlane, fit_ground
-
-if TYPE_CHECKING:
-    from context_proposals.runtime.cuda.device_buffer import DeviceBuffer
+from context_proposals.runtime.cuda import device_copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +21,10 @@ class Depth:
 
     Attributes:
         disparity: (H, W) float32 pixels, NaN where unknown.
-        resident: the same disparity on the GPU, if it was matched there.
     """
 
     disparity: np.ndarray
     camera: StereoCamera | None = None
-    resident: DeviceBuffer | None = None
 
     def __post_init__(self) -> None:
         disparity = np.asarray(self.disparity)
@@ -46,11 +41,11 @@ class Depth:
         """(H, W, 3) float32 metres in the left optical frame, NaN where unknown."""
         if self.camera is None:
             return None
-        if self.resident is None:
-            return cpu.cloud(self.disparity, self.camera)
-        from context_proposals.depth import gpu  # numba-cuda is optional.
+        if on_device := device_copy(self.disparity):
+            from context_proposals.depth import gpu
 
-        return gpu.cloud(self.resident, self.camera)
+            return gpu.cloud(on_device, self.camera)
+        return cpu.cloud(self.disparity, self.camera)
 
     @cached_property
     def ground(self) -> GroundPlane | None:

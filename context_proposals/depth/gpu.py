@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import threading
-from typing import Any
 
 import numpy as np
 from numba import cuda
@@ -14,6 +13,7 @@ from context_proposals.depth import gpu_kernels as kernels
 from context_proposals.depth import sgm_ops
 from context_proposals.depth.gpu_kernels import PATHS, WARP
 from context_proposals.depth.sgm_ops import CENSUS_RADIUS, SUPPORT_COLUMNS, SUPPORT_ROWS, Search
+from context_proposals.runtime.cuda import attach
 from context_proposals.runtime.cuda.device_buffer import DeviceBuffer, over, stream
 
 _PATH_WARPS = 2  # Small blocks spread the few long paths over all multiprocessors.
@@ -73,19 +73,14 @@ class Workspace:
         return disparity
 
 
-def match(left: np.ndarray, right: np.ndarray, search: Search) -> tuple[np.ndarray, DeviceBuffer]:
-    """The (H, W) float32 disparity of two checked images, on the host and on the GPU."""
+def match(left: np.ndarray, right: np.ndarray, search: Search) -> np.ndarray:
+    """The (H, W) float32 disparity of two checked images."""
     key = (left.shape, right.shape, search)
     if not hasattr(_local, "workspace") or _local.workspace.key != key:
         _local.workspace = Workspace(*key)
     _local.workspace.upload(left, right)
     disparity = _local.workspace.match()
-    return disparity.download(), disparity
-
-
-def uploaded_pair() -> Any:
-    """The flat device array of this thread's last pair, left image first, until its next."""
-    return _local.workspace.pair
+    return attach(disparity.download(), disparity)
 
 
 def cloud(disparity: DeviceBuffer, camera: StereoCamera) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The matcher of `pixels.py` as CUDA kernels. `gpu.py` launches them.
+"""The matcher of `sgm_ops.py` as CUDA kernels. `gpu.py` launches them.
 
 Arrays are flat. A warp holds one cell's lanes, an equal run of them in each thread's registers,
 so the two kernels that do are compiled for each number of lanes.

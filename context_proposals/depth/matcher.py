@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,18 +55,9 @@ class StereoMatcher:
             return Depth(
                 cpu.match(left, right, search, thread_count(self.settings.threads)), camera
             )
-        from context_proposals.depth import gpu  # numba-cuda is optional.
-
-        disparity, resident = gpu.match(left, right, search)
-        return Depth(disparity, camera, resident)
-
-    def uploaded_left(self) -> Any:
-        """A flat device array that begins with this thread's last left image; None on the CPU."""
-        if self.device == "cpu":
-            return None
         from context_proposals.depth import gpu
 
-        return gpu.uploaded_pair()
+        return Depth(gpu.match(left, right, search), camera)
 
     def warm_up(self) -> None:
         """Compile or load every kernel of this package, so that no frame waits for one."""

@@ -11,7 +11,7 @@ from context_proposals.core.classes import LABELS
 from context_proposals.proposals.box_features import INNER
 from context_proposals.proposals.dense import AGREEMENT, CLASS_SCORES, NEARBY_SCORES, UNSEEN
 from context_proposals.proposals.evidence import Evidence
-from context_proposals.proposals.features import examine
+from context_proposals.proposals.features import describe
 from context_proposals.proposals.forest import Forest
 from context_proposals.semantics.layout import DENSE_CLASSES, STRIDE
 
@@ -52,8 +52,8 @@ class Cues(NamedTuple):
 
 def read_cues(evidence: Evidence, xyxy: np.ndarray, groups: np.ndarray, forest: Forest) -> Cues:
     """For (N, 4) boxes inside the image, each of the group `VEHICLE` or `PERSON`."""
-    (features, votes), scene = examine(evidence, xyxy, [forest]), evidence.scene
-    objectness = forest.predict(features) if votes is None else votes[0]
+    features, scene = describe(evidence, xyxy), evidence.scene
+    objectness = forest.predict(features)
 
     def best(columns: np.ndarray) -> np.ndarray:
         return np.log(np.take_along_axis(features, columns[groups], 1).max(axis=1) + FLOOR)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +10,8 @@ from context_proposals.depth import Depth, sgm_ops
 from context_proposals.proposals import box_features, dense
 from context_proposals.proposals.box_features import FEATURE_COUNT, describe_box
 from context_proposals.proposals.evidence import Evidence
-from context_proposals.proposals.forest import Forest
 from context_proposals.runtime.compiled import depends_on, kernel, read_only
+from context_proposals.runtime.cuda import device_copy
 from context_proposals.runtime.threads import in_bands
 from context_proposals.semantics import layout
 
@@ -51,25 +50,13 @@ class Grids(NamedTuple):
         )
 
 
-def examine(
-    evidence: Evidence, xyxy: np.ndarray, forests: Sequence[Forest], threads: int = 1
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """What `describe` gives and, if the scene is on a GPU, each forest's (N,) votes.
-
-    A GPU walks all forests at once. On the CPU it pays to ask each only about the boxes it needs.
-    """
-    if not (evidence.scene.resident and forests):
-        return describe(evidence, xyxy, threads), None
-    if not len(xyxy):  # A launch needs at least one block.
-        return np.empty((0, FEATURE_COUNT), np.float32), np.empty((len(forests), 0))
-    from context_proposals.proposals import gpu  # numba-cuda is optional.
-
-    depth = _metric_depth(evidence)
-    return gpu.examine(evidence.scene.resident, depth, _view(evidence), xyxy, forests)
-
-
 def describe(evidence: Evidence, xyxy: np.ndarray, threads: int = 1) -> np.ndarray:
     """(N, FEATURE_COUNT) float32 for (N, 4) finite boxes that have an area, in image pixels."""
+    # A launch needs at least one block.
+    if len(xyxy) and (scene := device_copy(evidence.scene.probabilities)):
+        from context_proposals.proposals import gpu
+
+        return gpu.describe(scene, _metric_depth(evidence), _view(evidence), xyxy)
     features = np.empty((len(xyxy), FEATURE_COUNT), np.float32)
     threads = min(threads, len(xyxy) // BOXES_A_THREAD)
     in_bands(_describe, len(xyxy), threads, Grids.of(evidence), read_only(xyxy, float), features)

@@ -96,18 +96,17 @@ def describe(
 
 
 @_kernel
-def vote(nodes: Any, first_trees: Any, features: Any, votes: Any) -> None:
-    """A block for each box and forest. `nodes` are the fields of one `Forest` of all the trees."""
-    n, which, walker = cuda.blockIdx.x, cuda.blockIdx.y, cuda.threadIdx.x
+def vote(nodes: Any, features: Any, votes: Any) -> None:
+    """A block a box. `nodes` are the fields of a `Forest`."""
+    n, walker = cuda.blockIdx.x, cuda.threadIdx.x
     trees = Forest(nodes[0], nodes[1], nodes[2], nodes[3], nodes[4])
-    first, stop = first_trees[which], first_trees[which + 1]
     totals = cuda.shared.array(WALKERS, types.float64)
     totals[walker] = 0
-    for tree in range(first + walker, stop, WALKERS):
+    for tree in range(walker, len(trees.roots), WALKERS):
         totals[walker] += walk(trees, trees.roots[tree], features, n)
     cuda.syncthreads()
     if walker == 0:
         total = 0.0
         for other in range(WALKERS):
             total += totals[other]
-        votes[which, n] = total / (stop - first)
+        votes[n] = total / len(trees.roots)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,7 @@ from context_proposals.core.model_folder import ModelFolder
 from context_proposals.core.settings import Settings
 from context_proposals.proposals.candidates import candidates, inside
 from context_proposals.proposals.evidence import Evidence
-from context_proposals.proposals.features import examine
-from context_proposals.proposals.forest import Forest
+from context_proposals.proposals.features import describe
 from context_proposals.proposals.ranking import Ranking, ranking_file
 from context_proposals.proposals.regression import shifted
 from context_proposals.proposals.soft_nms import soft_nms
@@ -34,30 +32,21 @@ class Proposed(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """(N, 4) boxes in an image of (height, width), with their (N, F) features and any votes."""
+    """(N, 4) boxes in an image of (height, width), with their (N, F) features."""
 
     xyxy: np.ndarray
     features: np.ndarray
     size: tuple[int, int]
-    votes: np.ndarray | None = None
 
     @classmethod
-    def of(
-        cls,
-        evidence: Evidence,
-        kind: str,
-        proposals: int,
-        threads: int = 1,
-        forests: Sequence[Forest] = (),
-    ) -> Candidates:
+    def of(cls, evidence: Evidence, kind: str, proposals: int, threads: int = 1) -> Candidates:
         xyxy = candidates(evidence, kind, proposals)
-        features, votes = examine(evidence, xyxy, forests, threads)
-        return cls(xyxy, features, evidence.scene.size, votes)
+        return cls(xyxy, describe(evidence, xyxy, threads), evidence.scene.size)
 
 
 def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True) -> Proposed:
     """Score, refine and thin out the candidates, then classify the likely ones."""
-    xyxy, scores = found.xyxy, ranking.scores(found.features, found.votes)
+    xyxy, scores = found.xyxy, ranking.scores(found.features)
     if regress:
         xyxy = inside(ranking.regressors.refine(xyxy, found.features), found.size)
     rows, kept = soft_nms(xyxy, scores, count, PROPOSAL_OVERLAPS)
@@ -65,11 +54,10 @@ def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True
     proposals = Boxes(inside(offered, found.size), kept, ["object"] * len(kept))
 
     likely = scores >= LEAST_OBJECT_SCORE
-    xyxy, features = xyxy[likely], found.features[likely]
-    votes = None if found.votes is None else found.votes[:, likely]
+    xyxy = xyxy[likely]
     parts = []
     for index in range(len(ranking.detectors)):
-        scores = ranking.class_scores(features, index, votes)
+        scores = ranking.class_scores(found.features, index, likely)
         rows, kept = soft_nms(xyxy, scores, MOST_OBJECTS_A_CLASS, OBJECT_OVERLAPS)
         rows, kept = rows[kept >= LEAST_OBJECT_SCORE], kept[kept >= LEAST_OBJECT_SCORE]
         parts.append(Boxes(xyxy[rows], kept, [OBJECTS[index].capitalize()] * len(rows)))
@@ -110,6 +98,5 @@ class Proposer:
         return self._propose(evidence, count, regress).proposals
 
     def _propose(self, evidence: Evidence, count: int, regress: bool) -> Proposed:
-        kind, forests = self.settings.candidates, self._ranking.forests
-        found = Candidates.of(evidence, kind, count, self._threads, forests)
+        found = Candidates.of(evidence, self.settings.candidates, count, self._threads)
         return rerank(found, self._ranking, count, regress)

@@ -11,6 +11,7 @@ from context_proposals.core.classes import OBJECTS
 from context_proposals.proposals.dense import CLASS_SCORES, NEARBY_SCORES
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.regression import Regressors
+from context_proposals.runtime.cuda import device_copy
 
 # No forest's vote is quite zero, so that the head still orders the boxes that it dismisses.
 FOREST_FLOOR = 0.02
@@ -57,20 +58,27 @@ class Ranking:
     def forests(self) -> tuple[Forest, ...]:
         return self.objectness, *self.detectors
 
-    def scores(self, features: np.ndarray, votes: np.ndarray | None = None) -> np.ndarray:
-        """(N,) how likely each box is to hold any object. A GPU has the `forests`' votes ready."""
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        """(N,) how likely each box is to hold any object."""
         head = features[:, CLASS_SCORES:NEARBY_SCORES].max(axis=1, initial=0)
-        return self._blend(0, features, votes, head)
+        return self._blend(_predict(self.objectness, features, slice(None)), head)
 
     def class_scores(
-        self, features: np.ndarray, index: int, votes: np.ndarray | None = None
+        self, features: np.ndarray, index: int, rows: np.ndarray | slice = slice(None)
     ) -> np.ndarray:
-        """(N,) how likely each box is to hold one of `OBJECTS[index]`."""
-        return self._blend(1 + index, features, votes, features[:, CLASS_SCORES + index])
+        """How likely each box of these rows is to hold one of `OBJECTS[index]`."""
+        vote = _predict(self.detectors[index], features, rows)
+        return self._blend(vote, features[rows, CLASS_SCORES + index])
 
-    def _blend(
-        self, forest: int, features: np.ndarray, votes: np.ndarray | None, head: np.ndarray
-    ) -> np.ndarray:
-        vote = self.forests[forest].predict(features) if votes is None else votes[forest]
+    def _blend(self, vote: np.ndarray, head: np.ndarray) -> np.ndarray:
         vote = FOREST_FLOOR + (1 - FOREST_FLOOR) * vote
         return vote**self.forest_share * head ** (1 - self.forest_share)
+
+
+def _predict(forest: Forest, features: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+    """A GPU walks for all boxes at once. On the CPU it pays to ask only about those needed."""
+    if on_device := device_copy(features):
+        from context_proposals.proposals import gpu
+
+        return gpu.predict(forest, on_device, len(features))[rows]
+    return forest.predict(features[rows])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from context_proposals.runtime import onnx_session
+from context_proposals.runtime.cuda import attach
 from context_proposals.runtime.cuda.device_buffer import DeviceBuffer, over, synchronize
 from context_proposals.semantics import gpu_kernels as kernels
 from context_proposals.semantics.cells import LABEL_COUNT
@@ -25,7 +26,7 @@ _CHANNELS = {
 
 @dataclass(eq=False)
 class DeviceOutput:
-    """A `NetworkOutput`'s arrays on the GPU.
+    """A `NetworkOutput`'s arrays on the GPU, attached to its `probabilities`.
 
     Attributes:
         features: with the network's batch axis.
@@ -47,16 +48,13 @@ class DeviceOutput:
 
 
 def infer(
-    session: Any, image: np.ndarray, uploaded: Any, seen: tuple[int, int], size: tuple[int, int]
+    session: Any, image: np.ndarray, seen: tuple[int, int], size: tuple[int, int]
 ) -> NetworkOutput:
-    """The scene of a frame of `size`, from an image of it that the network sees at `seen`.
-
-    `uploaded` is None, or a flat device array that begins with the image.
-    """
-    sent = DeviceBuffer.of(image) if uploaded is None else None
+    """The scene of a frame of `size`, from an image of it that the network sees at `seen`."""
+    sent = DeviceBuffer.of(image)
     packed = _bytes(1, seen[0], seen[1] // STRIDE, 3 * STRIDE)
     shape = (*image.shape[:2], math.prod(image.shape[2:]))
-    kernels.resize[over(*seen)](sent.array if sent else uploaded, shape, packed.array, seen)
+    kernels.resize[over(*seen)](sent.array, shape, packed.array, seen)
     rows, columns = seen[0] // STRIDE, seen[1] // STRIDE
     outputs = {name: _bytes(1, rows // 2, columns // 2, n) for name, n in _CHANNELS.items()}
     *heads, features = outputs.values()
@@ -69,7 +67,8 @@ def infer(
     )
     # Context, candidates and familiarity read these on the CPU.
     host = probabilities.start_download(), features.start_download()[0], dense.download()
-    return NetworkOutput(size, *host, DeviceOutput(probabilities, features, dense, likeliest))
+    attach(host[0], DeviceOutput(probabilities, features, dense, likeliest))
+    return NetworkOutput(size, *host)
 
 
 def _bytes(*shape: int) -> DeviceBuffer:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from context_proposals.runtime.compiled import depends_on, kernel, read_only
+from context_proposals.runtime.cuda import device_copy
 from context_proposals.runtime.threads import in_bands
 from context_proposals.semantics import cells
 from context_proposals.semantics.cells import blended_label, likeliest_label, position
@@ -32,8 +33,8 @@ COLOURS = np.array(
 
 def labels(scene: NetworkOutput, threads: int = 1) -> np.ndarray:
     """(H, W) uint8: the likeliest label, with probabilities interpolated between the cells."""
-    if scene.resident:
-        return scene.resident.labels(scene.size)
+    if on_device := device_copy(scene.probabilities):
+        return on_device.labels(scene.size)
     probabilities = read_only(scene.probabilities)
     likeliest = np.empty(probabilities.shape[:2], np.uint8)
     _likeliest(probabilities, likeliest)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import cv2
 import numpy as np
@@ -62,16 +61,15 @@ class Semantics:
             folder.read(INT8_FILE), str(folder.path / INT8_FILE), settings, spin=True
         )
 
-    def infer(self, left: np.ndarray, uploaded: Any = None) -> NetworkOutput:
-        """From a uint8 BGR or grey image. `uploaded` is the matcher's copy of it on the GPU."""
+    def infer(self, left: np.ndarray) -> NetworkOutput:
+        """From a uint8 BGR or grey image."""
         left = checked_image(left, "left")
         size = (left.shape[0], left.shape[1])
         if self.device == "cuda":
-            from context_proposals.semantics import gpu  # numba-cuda is optional.
+            from context_proposals.semantics import gpu
 
             seen = _input_size(left, self.settings.network_pixels)
-            image = _halved(left, seen)
-            return gpu.infer(self._session, image, uploaded if image is left else None, seen, size)
+            return gpu.infer(self._session, _halved(left, seen), seen, size)
         image = network_input(left, self.settings.network_pixels)
         packed = image.reshape(1, len(image), -1, 3 * layout.STRIDE)
         *heads, features = (read_only(out[0]) for out in self._session.run(None, {INPUT: packed}))

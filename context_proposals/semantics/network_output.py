@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from context_proposals.semantics.gpu import DeviceOutput
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,14 +16,12 @@ class NetworkOutput:
         probabilities: (h, w, 12) uint8, 255 times the probability of each label.
         features: (h / 2, w / 2, C) uint8, the feature map that boxes are pooled from.
         dense: (h, w, 9) uint8, the dense box head as `layout` defines it.
-        resident: the same on the GPU, if the network ran there. Later stages then follow it.
     """
 
     size: tuple[int, int]
     probabilities: np.ndarray
     features: np.ndarray
     dense: np.ndarray
-    resident: DeviceOutput | None = None
 
     @property
     def grid_scale(self) -> np.ndarray:

@@ -10,6 +10,7 @@ from stereo_scenes import layered_pair
 from context_proposals.core.camera import StereoCamera
 from context_proposals.core.settings import Settings
 from context_proposals.depth import StereoMatcher
+from context_proposals.runtime.cuda import device_copy
 
 
 def equals_the_cpu(shape, offset, grey_right=False):
@@ -20,7 +21,7 @@ def equals_the_cpu(shape, offset, grey_right=False):
         StereoMatcher(Settings(device=device)).measure(left, right, camera)
         for device in ("cpu", "cuda")
     )
-    assert on_gpu.resident is not None
+    assert device_copy(on_gpu.disparity)
     assert np.isfinite(on_cpu.disparity).mean() > 0.2
     np.testing.assert_array_equal(on_gpu.disparity, on_cpu.disparity)
     np.testing.assert_array_equal(on_gpu.points, on_cpu.points)

@@ -1,4 +1,6 @@
 import logging
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -83,3 +85,16 @@ def test_with_a_gpu_but_no_provider_cuda_is_refused_and_auto_says_so(monkeypatch
         Semantics(Settings(device="cuda"))
     assert Semantics(Settings(device="auto")).device == "cpu"
     assert "It runs on the CPU" in caplog.text
+
+
+@pytest.mark.parametrize(("given", "expected"), [(None, "1"), ("0", "0")])
+def test_telemetry_is_off_before_the_import_unless_the_user_chose(given, expected, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    if given:
+        monkeypatch.setenv("ORT_DISABLE_TELEMETRY", given)
+    script = (
+        "import os, sys, context_proposals;"
+        "print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert said.split() == [expected, "False"]

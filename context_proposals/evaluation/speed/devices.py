@@ -61,7 +61,8 @@ def _kernel_agreement(work: Workload) -> Table:
     pipeline, same = work.pipeline, []
     for frame in work.frames:
         ours = pipeline.observe(frame.left, frame.right, frame.camera)
-        theirs = replace(ours, scene=replace(ours.scene, resident=None))
+        on_host = replace(ours.scene, probabilities=ours.scene.probabilities.copy())
+        theirs = replace(ours, scene=on_host)
         given = frame.detections or Boxes.empty()
         boxes = [pipeline.proposer.propose(evidence).proposals for evidence in (ours, theirs)]
         margins = [pipeline.fusion.judge(evidence, given).margins for evidence in (ours, theirs)]

@@ -45,9 +45,9 @@ class DeviceBuffer:
     @classmethod
     def of(cls, host: np.ndarray) -> DeviceBuffer:
         """Start sending an array. The driver has read ordinary memory by the time it returns."""
-        resident = cls(*host.shape, dtype=host.dtype)
-        resident.array.copy_to_device(host.reshape(-1), stream=stream())
-        return resident
+        buffer = cls(*host.shape, dtype=host.dtype)
+        buffer.array.copy_to_device(host.reshape(-1), stream=stream())
+        return buffer
 
     @property
     def address(self) -> int:
