@@ -11,11 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from context_proposals.core.errors import InputError
+from context_proposals.core.images import same_aspect
 
 # Metres. From below the narrowest depth camera (18 mm) to above the width of a lorry.
 MIN_BASELINE, MAX_BASELINE = 0.01, 5.0
 # Pixels. Rectification gives both cameras one fx, fy and cy; files round them.
 RECTIFIED_TOLERANCE = 0.5
+# In shares of the image's sides. An uncropped image has its principal point in the middle third.
+_MAX_OFF_CENTRE = 1 / 6
+# How much the principal point's two shares of the image may differ for scaling to explain both.
+_SAME_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -107,6 +112,56 @@ def delivered_projection(
     (x, y), (x_bin, y_bin) = roi_offset, np.maximum(binning, 1)
     crop_and_bin = np.array([[1 / x_bin, 0, -x / x_bin], [0, 1 / y_bin, -y / y_bin], [0, 0, 1]])
     return crop_and_bin @ np.reshape(projection, (3, 4))
+
+
+def fitted_projection(
+    projection: np.ndarray, stated: tuple[int, int] | None, size: tuple[int, int]
+) -> np.ndarray:
+    """The 3x4 P for images of `size`, from one that is `stated` to be for a (height, width).
+
+    It is scaled if the two sizes have one shape. If it belongs to another size and cannot be
+    scaled, that is an InputError, as every distance would be wrong.
+    """
+    if not (projection.any() and np.isfinite(projection).all()):
+        return projection  # `from_projections` names these faults.
+    centre, image = (projection[0, 2], projection[1, 2]), f"the image is {size[1]}x{size[0]}"
+    if stated and stated != size:
+        sizes = f"The calibration describes a {stated[1]}x{stated[0]} image, but {image}"
+        if same_aspect(stated, size):
+            _warn_once(f"{sizes}. Scaling the calibration to match.")
+            return np.diag([size[1] / stated[1], size[0] / stated[0], 1]) @ projection
+        # KITTI's converters state the raw size, or width for height, with a right P.
+        if _off_centre(centre, size) >= min(_off_centre(centre, stated), _MAX_OFF_CENTRE):
+            raise InputError(f"{sizes}: give the CameraInfo or calibration file of this image.")
+        _warn_once(f"{sizes}. Its P fits the image, and is used as it is.")
+    across, down = centre[0] / size[1], centre[1] / size[0]
+    both_off = min(abs(across - 0.5), abs(down - 0.5)) >= _MAX_OFF_CENTRE
+    if both_off and abs(across - down) < _SAME_SHARE * across:
+        raise InputError(
+            f"The calibration's principal point is that of an image of about {2 * centre[0]:.0f}x"
+            f"{2 * centre[1]:.0f}, but {image}: calibrate at this size, or state the "
+            "calibration's own width and height in it so that it can be scaled."
+        )
+    return projection
+
+
+def size_suspicion(camera: StereoCamera, size: tuple[int, int]) -> str:
+    """A warning if the calibration seems not to be for images of (height, width), or ""."""
+    if _off_centre((camera.cx, camera.cy), size) < _MAX_OFF_CENTRE:
+        return ""
+    return (
+        "The principal point is far from the image's centre: unless the images are cropped, "
+        "the calibration is for another size, and distances are wrong."
+    )
+
+
+def _off_centre(point: tuple[float, float], size: tuple[int, int]) -> float:
+    return max(abs(point[0] / size[1] - 0.5), abs(point[1] / size[0] - 0.5))
+
+
+@lru_cache(maxsize=16)
+def _warn_once(text: str) -> None:
+    logging.getLogger(__name__).warning(text)
 
 
 def _projection(values: ArrayLike, side: str) -> np.ndarray:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +35,20 @@ _COCO = """
     bed - dining_table - - toilet - tv laptop mouse remote keyboard cell_phone microwave oven
     toaster sink refrigerator - book clock vase scissors teddy_bear hair_drier toothbrush
 """.split()  # noqa: SIM905
+# As MobileNet-SSD and torchvision number PASCAL VOC's classes.
+_VOC = """
+    background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse
+    motorbike person pottedplant sheep sofa train tvmonitor
+""".split()  # noqa: SIM905
 BUILT_IN = {
     "coco_yolo": dict(enumerate(name for name in _COCO if name != "-")),
     "coco_detr": {number: name for number, name in enumerate(_COCO) if name != "-"},
+    "voc": dict(enumerate(_VOC)),
     "kitti": dict(enumerate(KITTI[:-1])),
 }
 _MAX_DIGITS = 9
+# In a TensorFlow label map: a brace, a comment, or `field: value`.
+_LABEL_MAP_TOKEN = re.compile(r"""([{}])|#.*|(\w+)\s*:\s*("[^"]*"|'[^']*'|[\w.-]+)""")
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,7 @@ class ClassList:
         """From "", a built-in list's name, names between commas, or a file.
 
         A text file has a name a line, from id 0, or `id name` on every line. A YAML or JSON file
-        has Ultralytics' `names` or Hugging Face's `id2label`.
+        has Ultralytics' `names` or Hugging Face's `id2label`. A TensorFlow label map has `item`s.
         """
         if not source:
             return cls()
@@ -64,7 +74,7 @@ class ClassList:
         if not path.is_file():
             raise InputError(
                 f"The class list {source!r} is not a file: give coco_yolo (0 is a person), "
-                "coco_detr (1 is a person), kitti, names between commas, or a file of names."
+                "coco_detr (1 is a person), voc, kitti, names between commas, or a file of names."
             )
         structured = path.suffix.lower() in (".yaml", ".yml", ".json")
         names = _structured_names(path) if structured else _listed_names(path)
@@ -90,12 +100,31 @@ def numeric_id(class_id: str) -> int | None:
 
 def _listed_names(path: Path) -> dict[int, str]:
     lines = [line for _, line in read_lines(path)]
+    if any(
+        re.match(r"item\s*:?\s*\{", f"{line} {after}") for line, after in pairwise([*lines, ""])
+    ):
+        return _numbered(_label_map_items("\n".join(lines)), path)
     pairs = [line.replace(":", " ").replace(",", " ").split(maxsplit=1) for line in lines]
     if any(len(pair) == 2 and numeric_id(pair[0]) is not None for pair in pairs):
         return _numbered(pairs, path)
     if any(mark in line for line in lines for mark in ",;\t"):
         raise InputError(f"{path} has several columns: write a name, or `id name`, on each line.")
     return dict(enumerate(line.strip("\"'") for line in lines))
+
+
+def _label_map_items(text: str) -> Iterator[tuple[str, str | None]]:
+    """(id, name) of each item. COCO's map has codes as its names, and `display_name`s."""
+    item: dict[str, str] = {}
+    depth = 0
+    for brace, key, value in _LABEL_MAP_TOKEN.findall(text):
+        depth += (brace == "{") - (brace == "}")
+        if key and depth == 1:  # Deeper ones are an item's keypoints.
+            item[key] = value
+        elif brace == "}" and depth == 0:
+            yield item.get("id", ""), item.get("display_name", item.get("name"))
+            item = {}
+    if depth:
+        yield item.get("id", ""), None  # The file is cut off.
 
 
 def _structured_names(path: Path) -> dict[int, str]:

@@ -11,6 +11,7 @@ from context_proposals.core.errors import InputError
 MIN_SIDE = 16
 MAX_SIDE = 8192
 MAX_PIXELS = 4096 * 3072  # A 12-megapixel sensor, the largest on common stereo cameras.
+_ASPECT_TOLERANCE = 0.01  # Scaled sizes are rounded to whole pixels.
 
 
 def check_size(height: int, width: int, name: str) -> None:
@@ -53,6 +54,11 @@ def check_pair(left: np.ndarray, right: np.ndarray) -> None:
             f"The left image is {left.shape[1]}x{left.shape[0]} and the right one "
             f"{right.shape[1]}x{right.shape[0]}: use the rectified images of one stereo pair."
         )
+
+
+def same_aspect(size: tuple[float, float], other: tuple[float, float]) -> bool:
+    """Whether one (height, width) is the other at another scale."""
+    return abs(size[0] * other[1] / (size[1] * other[0]) - 1) < _ASPECT_TOLERANCE
 
 
 def grey(image: np.ndarray) -> np.ndarray:

@@ -113,7 +113,7 @@ def checked(declared: Field[Any], value: Any) -> Any:
     if choices:
         spellings = {choice.lower(): choice for choice in choices}
         if value.strip().lower() not in spellings:
-            raise InputError(f"{stated}: choose one of {', '.join(choices)}.")
+            raise InputError(f"{stated}: choose one of {', '.join(filter(None, choices))}.")
         return spellings[value.strip().lower()]
     return value
 

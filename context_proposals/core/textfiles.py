@@ -42,7 +42,9 @@ def number(text: str) -> float:
 def read_yaml(path: str | os.PathLike[str]) -> dict[str, Any]:
     """A YAML mapping whose scalars stay text: the reader knows their types, YAML only guesses."""
     try:
-        document = yaml.load(read_text(path, MAX_YAML_BYTES), _Loader) or {}
+        # OpenCV's first line, %YAML:1.0, is not valid YAML.
+        text = read_text(path, MAX_YAML_BYTES).replace("%YAML:", "#", 1)
+        document = yaml.load(text, _Loader) or {}
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else path

@@ -12,6 +12,7 @@ from context_proposals.core.errors import InputError
 from context_proposals.core.images import check_size
 from context_proposals.depth import cpu
 from context_proposals.depth.ground import GroundPlane, fit_ground
+from context_proposals.depth.obstacles import find_obstacles
 from context_proposals.runtime.cuda import device_copy
 
 
@@ -51,3 +52,8 @@ class Depth:
     def ground(self) -> GroundPlane | None:
         """None without a camera, or where too little ground is in view."""
         return fit_ground(self.disparity, self.camera) if self.camera else None
+
+    @cached_property
+    def obstacles(self) -> np.ndarray | None:
+        """(M, 3) float32 metres: a few thousand points, without the ground and the sky."""
+        return find_obstacles(self.disparity, self.camera, self.ground) if self.camera else None

@@ -66,7 +66,7 @@ class StereoMatcher:
         blank = np.zeros(_WARM_UP_SHAPE, np.uint8)
         floor = np.outer(np.arange(height), np.ones(width))
         for depth in (self.measure(blank, blank, camera), Depth(floor, camera)):
-            _ = depth.points
+            _ = depth.points, depth.obstacles
             locate(depth, Boxes([[0, 0, width, height]], [1], ["car"]))
 
 
