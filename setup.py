@@ -14,8 +14,12 @@ MANIFEST = ElementTree.parse("package.xml").getroot()
 # the last release that accepts the distribution's NumPy.
 HUMBLE, JAZZY = 'python_version == "3.10"', 'python_version == "3.12"'
 REQUIRED = [
+    "av>=14.1",
+    "filelock",
     "jinja2",
     "joblib",
+    "mcap",
+    "natsort",
     "numba>=0.55",
     f"numba<0.58; {HUMBLE}",
     "numpy>=1.21",
@@ -47,6 +51,8 @@ EXTRAS = {
     "report": REPORT,
     "train": ["torch>=2.9", "onnx", "safetensors", "huggingface_hub", "transformers>=5"],
     "cuda": ["numba-cuda[cu13]"],
+    # These need NumPy 2 and bring another OpenCV: give them an environment of their own.
+    "peers": ["trackeval", "trackers"],
     "dask": ["distributed"],
     "test": ["pytest", "hypothesis", *REPORT],
 }

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from context_proposals.cli.outputs import writing_outputs
 from context_proposals.cli.prefetch import read_ahead, write_behind
-from context_proposals.core.frame import Strays
+from context_proposals.core.frame import UnmatchedDetections
 from context_proposals.core.settings import Settings
 from context_proposals.detectors import DetectorSettings, load_detector
 from context_proposals.io import Frame, Topics, open_recording
@@ -48,9 +48,9 @@ class Job:
             self.input, self.detections, self.calibration, self.topics, self.classes
         )
         totals: Counter[str] = Counter()
-        strays: deque[Strays] = deque()
-        if hasattr(recording, "on_strays"):  # A bag.
-            recording.on_strays = strays.append
+        strays: deque[UnmatchedDetections] = deque()
+        if hasattr(recording, "on_unmatched"):  # A bag.
+            recording.on_unmatched = strays.append
         with (
             writing_outputs(
                 self.out, bag_storage=self.bag_storage, video=self.video, overwrite=self.overwrite

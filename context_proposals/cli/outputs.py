@@ -12,7 +12,7 @@ import numpy as np
 
 from context_proposals.core.atomic_write import refuse_to_replace, scratch_folder
 from context_proposals.core.boxes import Boxes
-from context_proposals.core.frame import Frame, Strays
+from context_proposals.core.frame import Frame, UnmatchedDetections
 from context_proposals.io.kitti_text import format_boxes
 from context_proposals.io.video import writing_video
 
@@ -37,7 +37,7 @@ _CLOUD_STRIDE = 2  # A full KITTI cloud is 7 MB a frame; /depth keeps every pixe
 @contextmanager
 def writing_outputs(
     out: Path, *, bag_storage: str | None, video: bool, overwrite: bool
-) -> Iterator[Callable[[tuple[Frame, Result] | Strays], None]]:
+) -> Iterator[Callable[[tuple[Frame, Result] | UnmatchedDetections], None]]:
     """A function that writes a frame or strays. The bag and video appear when the block ends."""
     if not overwrite:
         for name in FOLDERS:
@@ -51,8 +51,8 @@ def writing_outputs(
 
             bag = stack.enter_context(writing_bag(out / BAG, bag_storage, overwrite))
 
-        def write(item: tuple[Frame, Result] | Strays) -> None:
-            if isinstance(item, Strays):
+        def write(item: tuple[Frame, Result] | UnmatchedDetections) -> None:
+            if isinstance(item, UnmatchedDetections):
                 _write_strays(out, scratch, bag, item)
                 return
             frame, result = item
@@ -89,7 +89,9 @@ def _write_files(out: Path, scratch: Path, name: str, result: Result) -> None:
     _place(files, scratch)
 
 
-def _write_strays(out: Path, scratch: Path, bag: BagWriter | None, strays: Strays) -> None:
+def _write_strays(
+    out: Path, scratch: Path, bag: BagWriter | None, strays: UnmatchedDetections
+) -> None:
     """Unchanged, as the nodes pass on detections whose frame never comes."""
     text = format_boxes(strays.detections)
     _place({out / "detections" / f"{strays.name}.txt": text.encode()}, scratch)

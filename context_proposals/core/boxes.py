@@ -41,22 +41,22 @@ class Boxes:
         reasons: ArrayLike | None = None,
     ) -> None:
         try:
-            corners = np.array(xyxy, np.float64)
+            edges = np.array(xyxy, np.float64)
             scores = np.array(scores, np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(f"Box corners and scores must be numbers ({error}).") from None
-        if corners.size == 0:
-            corners = corners.reshape(0, 4)
-        if corners.ndim != 2 or corners.shape[1] != 4:
-            raise InputError(f"xyxy has shape {corners.shape}: pass an (N, 4) array.")
-        count = len(corners)
+        if edges.size == 0:
+            edges = edges.reshape(0, 4)
+        if edges.ndim != 2 or edges.shape[1] != 4:
+            raise InputError(f"xyxy has shape {edges.shape}: pass an (N, 4) array.")
+        count = len(edges)
         columns = {
             "scores": scores,
             "names": np.array(names, object),
             "ids": np.arange(count) if ids is None else np.array(ids, np.int64),
             "reasons": np.full(count, "", object) if reasons is None else np.array(reasons, object),
         }
-        object.__setattr__(self, "xyxy", corners)
+        object.__setattr__(self, "xyxy", edges)
         for name, column in columns.items():
             if column.shape != (count,):
                 raise InputError(
@@ -90,6 +90,11 @@ class Boxes:
 
     def best_first(self) -> Boxes:
         return self[np.argsort(-self.scores, kind="stable")]
+
+
+def corners(centred: np.ndarray) -> np.ndarray:
+    """(N, 4) corners from centre x, centre y, width and height."""
+    return np.hstack([centred[:, :2] - centred[:, 2:] / 2, centred[:, :2] + centred[:, 2:] / 2])
 
 
 def areas(xyxy: np.ndarray) -> np.ndarray:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -39,20 +40,34 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
-class Strays:
-    """Recorded detections whose image is missing or unreadable."""
+class UnmatchedDetections:
+    """Recorded detections whose image is missing or unreadable. A result file's stamp is 0."""
 
     name: str
     stamp_ns: int
     detections: Boxes
-    frame_id: str
+    frame_id: str = Frame.frame_id
     detection_array: Any = None
 
 
-class Recording(Protocol):
-    """Frames in order, read as they are asked for. It may be iterated again."""
+def _ignore(unmatched: UnmatchedDetections) -> None:
+    """The readers also log what they could not match."""
 
+
+class Recording(ABC):
+    """Frames in order, read as they are asked for. It may be iterated again.
+
+    Attributes:
+        is_sequence: whether the frames follow each other in time.
+        on_unmatched: called, while iterating, with the detections that no frame carries.
+    """
+
+    is_sequence = True
+    on_unmatched: Callable[[UnmatchedDetections], None] = staticmethod(_ignore)
+
+    @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...
 
+    @abstractmethod
     def __len__(self) -> int:
-        """How many frames to expect; a damaged bag may give fewer."""
+        """How many frames to expect; a damaged file may give fewer."""

@@ -15,6 +15,8 @@ MAX_TEXT_BYTES = 50_000_000
 # A parameter or calibration file has a few kilobytes, and PyYAML parses about 200 a second.
 MAX_YAML_BYTES = 200_000
 
+Line = tuple[int, str]
+
 
 def read_text(path: str | os.PathLike[str], limit: int = MAX_TEXT_BYTES) -> str:
     """UTF-8 text, with or without a byte-order mark, with any line ending."""
@@ -28,7 +30,7 @@ def read_text(path: str | os.PathLike[str], limit: int = MAX_TEXT_BYTES) -> str:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8.") from None
 
 
-def read_lines(path: str | os.PathLike[str]) -> list[tuple[int, str]]:
+def read_lines(path: str | os.PathLike[str]) -> list[Line]:
     """(line number, stripped line) for each line that is neither blank nor a # comment."""
     lines = enumerate(map(str.strip, read_text(path).split("\n")), 1)
     return [(position, line) for position, line in lines if line and not line.startswith("#")]
@@ -37,6 +39,16 @@ def read_lines(path: str | os.PathLike[str]) -> list[tuple[int, str]]:
 def number(text: str) -> float:
     """As `float`, but Python's own 1_000 is a ValueError."""
     return float(text.replace("_", "?"))
+
+
+def numbers(words: list[str], path: str | os.PathLike[str], position: int) -> list[float]:
+    """The words of a file's line as numbers."""
+    try:
+        return [number(word) for word in words]
+    except ValueError as error:
+        raise InputError(
+            f"{path}, line {position}: {error!s:.80}. Write numbers with a decimal point."
+        ) from None
 
 
 def read_yaml(path: str | os.PathLike[str]) -> dict[str, Any]:

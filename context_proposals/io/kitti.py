@@ -1,122 +1,46 @@
-"""KITTI's object folders and raw drives, as sequences of frames."""
+"""Folders of images: KITTI's layouts, and those of YOLO and COCO data sets."""
 
 from __future__ import annotations
 
 import calendar
 import logging
-import os
+import re
 import time
-from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import overload
+
+import numpy as np
 
 from context_proposals.core.boxes import Boxes
-from context_proposals.core.camera import StereoCamera
 from context_proposals.core.class_list import ClassList
 from context_proposals.core.errors import InputError
-from context_proposals.core.frame import Frame
-from context_proposals.core.images import check_pair
-from context_proposals.core.textfiles import read_lines
-from context_proposals.io.calibration import read_camera
-from context_proposals.io.kitti_text import Labels, read_boxes, read_labels
+from context_proposals.core.textfiles import numbers, read_lines
+from context_proposals.io.calibration import Calibration, read_calibration
+from context_proposals.io.detection_files import DetectionFolder
+from context_proposals.io.file_recording import PERIOD_NS, ImageFolders, PathLike
+from context_proposals.io.kitti_text import Labels, read_boxes, read_labels, read_track_labels
+from context_proposals.io.label_files import LabelFiles, find_labels
+from context_proposals.io.listing import files_by_stem
 from context_proposals.io.pictures import SUFFIXES, read_image
 from context_proposals.messages.stamps import NS_PER_SECOND
 
 __all__ = [
-    "DetectionFolder", "Labels", "ObjectFolder", "RawDrive",
+    "DetectionFolder", "Labels", "ObjectFolder", "RawDrive", "TrackingSequence",
     "read_boxes", "read_image", "read_labels",
 ]  # fmt: skip
 
-PERIOD_NS = 100_000_000  # KITTI's cameras run at 10 Hz.
 CAMERA_HEIGHT = 1.65  # Metres above the road (Geiger et al., 2013, figure 3).
+# The left and right images' folders, best first. All but the last three are KITTI's.
+_KITTI_CAMERAS = {"image_2": "image_3", "colored_0": "colored_1", "image_0": "image_1"}
+_CAMERAS = _KITTI_CAMERAS | {"left": "right", "images": "", ".": ""}
 _log = logging.getLogger(__name__)
 
-PathLike = str | os.PathLike[str]
 
+class ObjectFolder(ImageFolders):
+    """One picture, a folder of them, or a folder that has one such as `image_2` or `images`.
 
-class DetectionFolder:
-    """A detector's result files, each named after its frame."""
-
-    def __init__(self, path: PathLike, classes: ClassList | None = None) -> None:
-        self.path, self._classes = Path(path), classes or ClassList()
-        self.files = _files_by_stem(self.path, (".txt",))
-        if not self.files:
-            raise InputError(
-                f"{path} is not a folder of .txt files: give the folder with one KITTI result "
-                "file a frame."
-            )
-
-    def boxes(self, name: str) -> Boxes:
-        """Empty without a file: some detectors write none when they see nothing."""
-        boxes = read_boxes(self.files[name]) if name in self.files else Boxes.empty()
-        return Boxes(boxes.xyxy, boxes.scores, [self._classes.name(each) for each in boxes.names])
-
-
-class _ImageFolders(Sequence[Frame]):
-    """Left and right images, paired by name and read when asked for.
-
-    Attributes:
-        names: the frames' names, in order.
-        left_paths, right_paths: image files by name.
-    """
-
-    def __init__(
-        self,
-        path: Path,
-        left: str,
-        right: str,
-        detections: PathLike | None,
-        classes: ClassList | None,
-    ) -> None:
-        self.path = path
-        self.left_paths = _files_by_stem(path / left, SUFFIXES)
-        self.right_paths = _files_by_stem(path / right, SUFFIXES)
-        self.names = list(self.left_paths)
-        if not self.names:
-            raise InputError(f"{path / left} holds no PNG or JPEG images: check the path.")
-        self.detections = DetectionFolder(detections, classes) if detections else None
-        if self.detections and self.detections.files.keys().isdisjoint(self.names):
-            raise InputError(
-                f"No file in {detections} is named after an image: name them like "
-                f"{self.names[0]}.txt."
-            )
-
-    def camera(self, name: str) -> StereoCamera | None:
-        raise NotImplementedError
-
-    def stamp_ns(self, index: int) -> int:
-        return (index + 1) * PERIOD_NS  # Not from zero, which in ROS means no stamp.
-
-    def __len__(self) -> int:
-        return len(self.names)
-
-    def __iter__(self) -> Iterator[Frame]:
-        return (self[index] for index in range(len(self)))
-
-    @overload
-    def __getitem__(self, index: int) -> Frame: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Frame]: ...
-    def __getitem__(self, index: int | slice) -> Frame | list[Frame]:
-        if isinstance(index, slice):
-            return [self[row] for row in range(len(self))[index]]
-        index = range(len(self))[index]
-        name = self.names[index]
-        left, right = read_image(self.left_paths[name]), None
-        if name in self.right_paths:
-            right = read_image(self.right_paths[name])
-            try:
-                check_pair(left, right)
-            except InputError as error:
-                raise InputError(f"{self.right_paths[name]}: {error}") from None
-        detections = self.detections.boxes(name) if self.detections else None
-        return Frame(name, self.stamp_ns(index), left, right, self.camera(name), detections)
-
-
-class ObjectFolder(_ImageFolders):
-    """`image_2`, and for any of its frames `image_3`, `calib` and `label_2`.
-
-    A `calibration` file replaces `calib` for every frame.
+    That covers KITTI's object, road, stereo and odometry sets. A `calibration` file replaces the
+    folder's own for every frame, and `right` its own right images.
     """
 
     def __init__(
@@ -125,27 +49,60 @@ class ObjectFolder(_ImageFolders):
         detections: PathLike | None = None,
         calibration: PathLike | None = None,
         classes: ClassList | None = None,
+        right: PathLike | None = None,
     ) -> None:
-        super().__init__(Path(path), "image_2", "image_3", detections, classes)
-        self._calibrations = _files_by_stem(self.path / "calib", (".txt",))
-        self._camera = read_camera(calibration) if calibration else None
-
-    def camera(self, name: str) -> StereoCamera | None:
-        if self._camera is None and name in self._calibrations:
-            return read_camera(self._calibrations[name])
-        return self._camera
+        path = Path(path)
+        left = image_folder(path) or "image_2"
+        own_right = path / _CAMERAS[left] if _CAMERAS[left] else None
+        super().__init__(path, path / left, Path(right) if right else own_right)
+        self._left, self._classes, self._grey = path / left, classes, left == "image_0"
+        self._calibrations = files_by_stem(path / "calib_cam_to_cam", (".txt",))
+        self._calibrations |= files_by_stem(path / "calib", (".txt",))
+        if left in _KITTI_CAMERAS and (path / "calib.txt").is_file():
+            calibration = calibration or path / "calib.txt"
+        self._calibration = read_calibration(calibration, self._grey) if calibration else None
+        if (path / "times.txt").is_file() and left in _KITTI_CAMERAS:
+            self._stamps = _read_seconds(path / "times.txt", self.names)
+        elif self._left.name in _KITTI_CAMERAS:
+            self.is_sequence = False
+            self.names.sort()
+        else:
+            self.is_sequence = _evenly_numbered(self.names)
+        self.detections = self.results(detections, classes) if detections else None
 
     def labels(self, name: str) -> Labels:
-        file = self.path / "label_2" / f"{name}.txt"
-        if not file.exists():
+        if self._labels is None:
             raise InputError(
-                f"{file} is missing: add an empty file if the frame shows no object, or else "
-                "remove its image."
+                f"{self.path} has no labels: add KITTI's label_2, YOLO's labels, or COCO's "
+                "annotations.json."
             )
-        return read_labels(file)
+        return self._labels.labels(name)
+
+    def results(self, path: PathLike, classes: ClassList | None = None) -> DetectionFolder:
+        is_text = bool(files_by_stem(Path(path), (".txt",)))
+        coco = None if is_text or self._labels is None else self._labels.coco
+        return self._checked(DetectionFolder(path, classes, self.image_size, coco))
+
+    def detectors(self) -> dict[str, DetectionFolder]:
+        """The results in `detections/NAME` and `detections/NAME.json`, by name."""
+        found = sorted((self.path / "detections").glob("[!.]*"))
+        named = {
+            p.name if p.is_dir() else p.stem: p for p in found if p.is_dir() or p.suffix == ".json"
+        }
+        return {name: self.results(path, self._classes) for name, path in named.items()}
+
+    @cached_property
+    def _labels(self) -> LabelFiles | None:
+        found = find_labels(self.path, self._left)
+        return LabelFiles(found, self._classes or ClassList(), self.image_size) if found else None
+
+    def _calibration_of(self, name: str) -> Calibration | None:
+        # The stereo sets have one file for the frames NAME_10 and NAME_11.
+        file = self._calibrations.get(name) or self._calibrations.get(name.rpartition("_")[0])
+        return self._calibration or (read_calibration(file, self._grey) if file else None)
 
 
-class RawDrive(_ImageFolders):
+class RawDrive(ImageFolders):
     """A synced and rectified drive, or a folder above it that holds no other drive.
 
     Its own `detections` folder is read unless another is given.
@@ -169,42 +126,102 @@ class RawDrive(_ImageFolders):
             raise InputError(
                 f"{drive} is not rectified: download the drive's synced+rectified data."
             )
-        if not detections and _files_by_stem(drive / "detections", (".txt",)):
+        if not detections and files_by_stem(drive / "detections", (".txt",)):
             detections = drive / "detections"
             _log.info("Reading the drive's own detections from %s.", detections)
-        super().__init__(drive, "image_02/data", "image_03/data", detections, classes)
+        grey = not (drive / "image_02/data").is_dir()
+        left, right = ("image_00", "image_01") if grey else ("image_02", "image_03")
+        super().__init__(drive, drive / left / "data", drive / right / "data")
+        self.detections = self.results(detections, classes) if detections else None
         # KITTI keeps one calibration a day, beside the drives.
         places = [folder / "calib_cam_to_cam.txt" for folder in (drive, drive.resolve().parent)]
         calibration = calibration or next(filter(Path.exists, places), None)
         if not calibration:
-            _log.warning("%s is missing, so there is no metric depth: put it there.", places[-1])
-        self._camera = read_camera(calibration) if calibration else None
-        self._stamps = _read_stamps(drive / "image_02" / "timestamps.txt", self.names)
+            missing = f"{places[-1]} is missing, so there is no metric depth: put it there."
+            self._warn("uncalibrated", missing)
+        self._calibration = read_calibration(calibration, grey) if calibration else None
+        self._stamps = _read_stamps(drive / left / "timestamps.txt", self.names)
 
-    def camera(self, name: str) -> StereoCamera | None:
-        return self._camera
+
+class TrackingSequence(ImageFolders):
+    """`image_02/NAME` of the tracking set, with its `image_03`, `calib` and `label_02`.
+
+    `detections` may also hold the results of several sequences, as `NAME` or `NAME.txt`.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        detections: PathLike | None = None,
+        calibration: PathLike | None = None,
+        classes: ClassList | None = None,
+    ) -> None:
+        path = Path(path).absolute()
+        self._root, text = path.parents[1], f"{path.name}.txt"
+        super().__init__(path, path, self._root / "image_03" / path.name)
+        calibration = calibration or next(filter(Path.exists, [self._root / "calib" / text]), None)
+        self._calibration = read_calibration(calibration) if calibration else None
+        if all(name.isdecimal() for name in self.names):  # A missing image leaves a gap in time.
+            self._numbers = [int(name) for name in self.names]
+        else:
+            self._numbers = list(range(len(self)))
+        if detections:
+            places = [Path(detections, path.name), Path(detections, text)]
+            self.detections = self.results(next(filter(Path.exists, places), detections), classes)
 
     def stamp_ns(self, index: int) -> int:
-        return self._stamps[index] if self._stamps else super().stamp_ns(index)
+        return (self._numbers[index] + 1) * self.period_ns
+
+    def labels(self, name: str) -> Labels:
+        """The boxes' `ids` are the objects' identities, and -1 for DontCare."""
+        return self._labels.get(self._numbers[self.names.index(name)]) or Labels.of(Boxes.empty())
+
+    @cached_property
+    def _labels(self) -> dict[int, Labels]:
+        return read_track_labels(self._root / "label_02" / f"{self.path.name}.txt")
+
+
+def image_folder(path: Path) -> str | None:
+    """Where an `ObjectFolder` at `path` has its left images, or None if it is none."""
+    if path.is_file():
+        return "." if path.suffix.lower() in SUFFIXES else None
+    return next((name for name in _CAMERAS if _has_images(path / name)), None)
+
+
+def is_labelled(path: Path) -> bool:
+    """Whether `path` is an `ObjectFolder` with labels in any format."""
+    left = image_folder(path)
+    return bool(left and find_labels(path, path / left))
 
 
 def find_drives(path: Path) -> list[Path]:
     """The raw drives at `path`, in a day's folder, or in a folder of days."""
     for above in ("", "*/", "*/*/"):
-        if found := sorted(path.glob(f"{above}image_02/data")):
-            return [images.parents[1] for images in found]
+        if found := {images.parents[1] for images in path.glob(f"{above}image_0[02]/data")}:
+            return sorted(found)
     return []
 
 
-def _files_by_stem(folder: Path, suffixes: tuple[str, ...]) -> dict[str, Path]:
-    """Sorted, and without hidden files such as macOS's ._ copies. Empty if there is no folder."""
-    files: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if path.suffix.lower() in suffixes and not path.name.startswith("."):
-            if path.stem in files:
-                raise InputError(f"{path} and {files[path.stem].name} name one frame: remove one.")
-            files[path.stem] = path
-    return files
+def find_sequences(path: Path) -> list[Path]:
+    """The tracking set's sequences: `path` itself, or those in its `image_02`."""
+    path = path.absolute()
+    if path.parent.name == "image_02":
+        return [path] if path.name != "data" and path.is_dir() else []
+    folders = (path if path.name == "image_02" else path / "image_02").glob("[!.]*")
+    return sorted(folder for folder in folders if folder.name != "data" and _has_images(folder))
+
+
+def _has_images(folder: Path) -> bool:
+    return any(file.suffix.lower() in SUFFIXES for file in folder.glob("[!.]*"))
+
+
+def _evenly_numbered(names: list[str]) -> bool:
+    """Whether the names are one pattern with a counter or a time, as a camera's frames have."""
+    if len(names) < 2 or len({re.sub(r"\d+", "0", name) for name in names}) > 1:
+        return False
+    steps = np.diff([float(int("".join(re.findall(r"\d", name)) or 0)) for name in names])
+    usual = np.median(steps)
+    return bool(usual > 0 and np.mean(np.abs(steps - usual) <= usual / 4) >= 0.8)
 
 
 def _read_stamps(path: Path, names: list[str]) -> list[int]:
@@ -214,9 +231,7 @@ def _read_stamps(path: Path, names: list[str]) -> list[int]:
         return []
     stamps = []
     for position, line in read_lines(path):
-        whole, _, fraction = line.replace("T", " ").partition(
-            "."
-        )  # strptime stops at microseconds.
+        whole, _, fraction = line.replace("T", " ").partition(".")  # strptime lacks nanoseconds.
         try:
             seconds = calendar.timegm(time.strptime(whole, "%Y-%m-%d %H:%M:%S"))
             stamps.append(seconds * NS_PER_SECOND + int(fraction[:9].ljust(9, "0")))
@@ -226,6 +241,18 @@ def _read_stamps(path: Path, names: list[str]) -> list[int]:
             raise InputError(
                 f"{path}, line {position} is not a time: write it as 2011-09-26 13:04:32.345808896."
             )
+    return _for_names(stamps, names, path)
+
+
+def _read_seconds(path: Path, names: list[str]) -> list[int]:
+    """The same from the odometry set's seconds since the start."""
+    seconds = [numbers([line], path, position)[0] for position, line in read_lines(path)]
+    if not all(0 <= each < 2**30 for each in seconds):
+        raise InputError(f"{path} must hold the seconds since the first frame, one on each line.")
+    return _for_names([PERIOD_NS + round(each * NS_PER_SECOND) for each in seconds], names, path)
+
+
+def _for_names(stamps: list[int], names: list[str], path: Path) -> list[int]:
     if len(stamps) == len(names):
         return stamps
     # Images were removed. An image's number is its line.

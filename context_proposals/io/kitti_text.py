@@ -1,21 +1,26 @@
-"""KITTI's label and result files: one box a line."""
+"""KITTI's label and result files, of one frame or of a tracked sequence: one box a line."""
 
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.class_list import KITTI
 from context_proposals.core.errors import InputError
-from context_proposals.core.textfiles import number, read_lines
+from context_proposals.core.textfiles import Line, numbers, read_lines
 
-_SPELLINGS = {name.lower(): name for name in KITTI} | {"person": "Pedestrian", "rider": "Cyclist"}
+_SPELLINGS = {name.lower(): name for name in KITTI}
+_SPELLINGS |= {"person": "Pedestrian", "rider": "Cyclist", "bus": "Truck"}
 # After the class: truncation, occlusion, alpha, box (4), size (3), location (3), rotation, score.
 _NUMBERS = 15
 _BOX = slice(3, 7)
+_TRACKED = re.compile(r"(\d{1,9})\s+(-?\d{1,18})\s+(\S+(?:\s+\S+){14,})")  # Frame, identity, box.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,20 +43,77 @@ class Labels:
     locations: np.ndarray
     rotations: np.ndarray
 
+    @classmethod
+    def of(cls, boxes: Boxes) -> Labels:
+        """Boxes alone, taken as fully visible, with KITTI's placeholders in 3D."""
+        count = len(boxes)
+        return cls(
+            Boxes(boxes.xyxy, np.ones(count), _spelt(boxes.names)),
+            np.zeros(count),
+            np.zeros(count, np.int64),
+            np.full((count, 3), -1.0),
+            np.full((count, 3), -1000.0),
+            np.full(count, -10.0),
+        )
+
 
 def read_boxes(path: str | os.PathLike[str]) -> Boxes:
     """A result file. A line without a score, as in a label file, scores 1."""
-    names, table = _read_table(path)
+    return parse_boxes(read_lines(path), path)
+
+
+def parse_boxes(lines: list[Line], path: str | os.PathLike[str]) -> Boxes:
+    names, table = _table(lines, path)
     return Boxes(table[:, _BOX], table[:, -1], names)
 
 
 def read_labels(path: str | os.PathLike[str]) -> Labels:
-    names, table = _read_table(path)
+    return _labels(read_lines(path), path)
+
+
+def is_tracking(lines: list[Line]) -> bool:
+    """Whether the lines start with a frame's number and an identity."""
+    return bool(lines and _TRACKED.fullmatch(lines[0][1]))
+
+
+def read_tracks(path: str | os.PathLike[str]) -> dict[int, Boxes]:
+    """A tracking result file's boxes by frame number. Their `ids` are the identities."""
+    return {
+        frame: replace(parse_boxes(lines, path), ids=np.array(ids))
+        for frame, (ids, lines) in _by_frame(path).items()
+    }
+
+
+def read_track_labels(path: str | os.PathLike[str]) -> dict[int, Labels]:
+    """As `read_tracks`. Truncation stays as the tracking set gives it: a level from 0 to 2."""
+    return {frame: _labels(lines, path, ids) for frame, (ids, lines) in _by_frame(path).items()}
+
+
+def _by_frame(path: str | os.PathLike[str]) -> dict[int, tuple[list[int], list[Line]]]:
+    frames: dict[int, tuple[list[int], list[Line]]] = defaultdict(lambda: ([], []))
+    for position, line in read_lines(path):
+        if not (parts := _TRACKED.fullmatch(line)):
+            raise InputError(
+                f"{path}, line {position} is not in KITTI's tracking format: it has a frame's "
+                "number, an identity, and then the 15 columns of a label."
+            )
+        frames[int(parts[1])][0].append(int(parts[2]))
+        frames[int(parts[1])][1].append((position, parts[3]))
+    return frames
+
+
+def _spelt(names: Iterable[str]) -> list[str]:
+    return [_SPELLINGS.get(name.lower(), name) for name in names]
+
+
+def _labels(
+    lines: list[Line], path: str | os.PathLike[str], ids: list[int] | None = None
+) -> Labels:
+    names, table = _table(lines, path)
     if not np.isfinite(table).all():
         raise InputError(f"{path} holds NaN or infinity: a label needs real numbers.")
-    spelt = [_SPELLINGS.get(name.lower(), name) for name in names]
     return Labels(
-        boxes=Boxes(table[:, _BOX], table[:, -1], spelt),
+        boxes=Boxes(table[:, _BOX], table[:, -1], _spelt(names), ids),
         truncation=table[:, 0],
         occlusion=table[:, 1].clip(-1, 3).astype(np.int64),
         dimensions=table[:, 7:10],
@@ -71,11 +133,17 @@ def format_boxes(boxes: Boxes) -> str:
     )
 
 
-def _read_table(path: str | os.PathLike[str]) -> tuple[list[str], np.ndarray]:
+def format_tracks(frame: int, tracks: Boxes) -> str:
+    """One frame's lines of a tracking result file, with the boxes' `ids` as the identities."""
+    lines = format_boxes(tracks).splitlines(keepends=True)
+    return "".join(f"{frame} {id_} {line}" for id_, line in zip(tracks.ids, lines, strict=True))
+
+
+def _table(lines: list[Line], path: str | os.PathLike[str]) -> tuple[list[str], np.ndarray]:
     """N class names, and (N, 15) numbers."""
     names = []
     rows: list[list[float]] = []
-    for position, line in read_lines(path):
+    for position, line in lines:
         name, *words = line.split()
         while words and words[0].isalpha() and words[0].lower() not in ("nan", "inf"):
             name += "_" + words.pop(0)  # COCO's "traffic light".
@@ -89,12 +157,7 @@ def _read_table(path: str | os.PathLike[str]) -> tuple[list[str], np.ndarray]:
                 f"{path}, line {position} has {len(words) + 1} columns and the first line "
                 f"{len(rows[0]) + 1}: give a score on every line or on none."
             )
-        try:
-            rows.append([number(word) for word in words])
-        except ValueError as error:
-            raise InputError(
-                f"{path}, line {position}: {error!s:.80}. Write numbers with a decimal point."
-            ) from None
+        rows.append(numbers(words, path, position))
         names.append(name)
     table = np.ones((len(rows), _NUMBERS))
     if rows:

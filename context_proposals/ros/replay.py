@@ -13,7 +13,7 @@ from typing import Any
 from rosgraph_msgs.msg import Clock
 
 from context_proposals.core.errors import InputError
-from context_proposals.core.frame import Strays
+from context_proposals.core.frame import UnmatchedDetections
 from context_proposals.io import Frame, Topics, open_recording
 from context_proposals.messages.stamps import NS_PER_SECOND
 from context_proposals.ros import topics
@@ -49,9 +49,9 @@ class ReplayNode(BaseNode):
             Topics(options.left_topic, options.right_topic, detections=options.detections_topic),
             options.classes,
         )
-        self._strays: list[Strays] = []
-        if hasattr(self._recording, "on_strays"):  # A bag.
-            self._recording.on_strays = self._strays.append
+        self._strays: list[UnmatchedDetections] = []
+        if hasattr(self._recording, "on_unmatched"):  # A bag.
+            self._recording.on_unmatched = self._strays.append
         self._outlets: dict[str, Outlet] = {}
         self._sent = Meter()
         self._answers: Counter[str] = Counter()

@@ -11,7 +11,7 @@ import numpy as np
 
 from context_proposals.core.boxes import Boxes, areas
 from context_proposals.core.camera import StereoCamera
-from context_proposals.core.frame import Frame
+from context_proposals.core.frame import Frame, Recording
 from context_proposals.core.images import check_size
 from context_proposals.synthetic.cast import cast
 from context_proposals.synthetic.rendering import Mesh, Renderer, View
@@ -43,7 +43,7 @@ class Truth:
     sizes: np.ndarray
 
 
-class Street(Sequence[Frame]):
+class Street(Sequence[Frame], Recording):
     """Frames at 10 Hz, rendered when asked for. The scene starts again every four seconds.
 
     Args:

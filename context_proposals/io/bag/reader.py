@@ -16,7 +16,7 @@ from context_proposals.core.boxes import Boxes
 from context_proposals.core.camera import StereoCamera
 from context_proposals.core.class_list import ClassList
 from context_proposals.core.errors import InputError
-from context_proposals.core.frame import Frame, Strays
+from context_proposals.core.frame import Frame, Recording, UnmatchedDetections
 from context_proposals.core.images import check_pair
 from context_proposals.io.bag.definitions import bridge, typestore
 from context_proposals.io.bag.pairing import LATCHED, MAX_SKEW_NS, Entry, Moment, Pairing
@@ -35,7 +35,7 @@ MAX_BAD_FIRST_IMAGES = 10
 _log = logging.getLogger(__name__)
 
 
-class Bag:
+class Bag(Recording):
     """One frame for each readable left image, named after its stamp in nanoseconds.
 
     A bag cannot be corrected, so a fault in any other message is logged, once, and the frame goes
@@ -43,7 +43,6 @@ class Bag:
 
     Attributes:
         topics: those being read.
-        on_strays: called, while iterating, with the detections that no frame carries.
     """
 
     def __init__(
@@ -59,7 +58,6 @@ class Bag:
         self._camera = read_camera(calibration) if calibration else None
         self._firsts: dict[str, Any] = {}
         self._said: set[str] = set()
-        self.on_strays: Callable[[Strays], None] = lambda _: None
         if detections:
             topics = replace(topics, detections=NONE)
         if calibration:
@@ -82,7 +80,7 @@ class Bag:
             if boxes := self._detections(moment):
                 stamp, header = moment.stamp_ns, moment.detections[0].header
                 name = f"{stamp}_unjudged_{next(numbers)}"
-                self.on_strays(Strays(name, stamp, boxes, header.frame_id))
+                self.on_unmatched(UnmatchedDetections(name, stamp, boxes, header.frame_id))
 
         pairing = Pairing(
             bool(self.topics.detections),
