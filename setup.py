@@ -15,9 +15,10 @@ MANIFEST = ElementTree.parse("package.xml").getroot()
 HUMBLE, JAZZY = 'python_version == "3.10"', 'python_version == "3.12"'
 REQUIRED = [
     "av>=14.1",
-    "filelock",
+    'backports.zstd; python_version < "3.14"',
     "jinja2",
     "joblib",
+    "lz4",
     "mcap",
     "natsort",
     "numba>=0.55",

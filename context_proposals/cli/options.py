@@ -5,8 +5,10 @@ from __future__ import annotations
 import argparse
 from dataclasses import fields
 
+from context_proposals.core.class_list import CLASSES_HELP
 from context_proposals.core.errors import InputError
 from context_proposals.core.settings import Settings, load_settings
+from context_proposals.detectors import DetectorSettings
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
@@ -40,23 +42,36 @@ def settings_from(args: argparse.Namespace) -> Settings:
 def add_recording(parser: argparse.ArgumentParser) -> None:
     """What completes or replaces a recording's own contents."""
     parser.add_argument(
-        "--detections", metavar="DIR", help="A KITTI result file for each frame, named after it."
+        "--detections",
+        metavar="PATH",
+        help="A folder of KITTI or YOLO files, or one COCO or KITTI tracking file.",
     )
     parser.add_argument(
         "--calibration",
         metavar="FILE",
-        help="A KITTI calibration file, or camera_calibration's left.yaml beside its right.yaml.",
+        help="A KITTI file, an ost.txt, or a left.yaml beside its right.yaml.",
     )
     add_classes(parser)
 
 
+def add_detector(parser: argparse.ArgumentParser) -> None:
+    """A built-in detector; `detector_from` reads it, with the --classes of `add_classes`."""
+    group = parser.add_argument_group("a built-in detector")
+    helps = {declared.name: declared.metadata["help"] for declared in fields(DetectorSettings)}
+    group.add_argument("--detector", metavar="NAME", help=helps["detector"])
+    group.add_argument("--min-score", metavar="SCORE", help=helps["min_score"])
+    group.add_argument("--nms-iou", metavar="IOU", help=helps["nms_iou"])
+
+
+def detector_from(args: argparse.Namespace) -> DetectorSettings | None:
+    given = {name: value for name in ("min_score", "nms_iou") if (value := getattr(args, name))}
+    if given and not args.detector:
+        raise InputError("--min-score and --nms-iou set up a built-in detector: add --detector.")
+    return DetectorSettings(args.detector, args.classes, **given) if args.detector else None
+
+
 def add_classes(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--classes",
-        metavar="LIST",
-        default="",
-        help="Names for numeric class ids: coco_yolo, coco_detr, kitti, a,b,c or a file.",
-    )
+    parser.add_argument("--classes", metavar="LIST", default="", help=CLASSES_HELP)
 
 
 def add_output(parser: argparse.ArgumentParser, what: str) -> None:

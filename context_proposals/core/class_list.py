@@ -46,6 +46,7 @@ BUILT_IN = {
     "voc": dict(enumerate(_VOC)),
     "kitti": dict(enumerate(KITTI[:-1])),
 }
+CLASSES_HELP = f"Names for class ids: {', '.join(BUILT_IN)}, names between commas, or a file."
 _MAX_DIGITS = 9
 # In a TensorFlow label map: a brace, a comment, or `field: value`.
 _LABEL_MAP_TOKEN = re.compile(r"""([{}])|#.*|(\w+)\s*:\s*("[^"]*"|'[^']*'|[\w.-]+)""")

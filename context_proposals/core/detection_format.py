@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from context_proposals.core.boxes import Boxes
+from context_proposals.core.class_list import CLASSES_HELP
 from context_proposals.core.errors import InputError
 from context_proposals.core.settings import setting, validate
 
@@ -43,10 +44,7 @@ class DetectionFormat:
         "How the left image was brought to detector_size. Padding and cropping are centred.",
         choices=("", *FITS),
     )
-    classes: str = setting(
-        "",
-        "Names for class ids: coco_yolo, coco_detr, voc, kitti, names between commas, or a file.",
-    )
+    classes: str = setting("", CLASSES_HELP)
 
     def __post_init__(self) -> None:
         validate(self)

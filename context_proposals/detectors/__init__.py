@@ -8,17 +8,22 @@ from typing import Protocol
 import numpy as np
 
 from context_proposals.core.boxes import Boxes
+from context_proposals.core.class_list import CLASSES_HELP
 from context_proposals.core.settings import Settings, setting, validate
 
 
 @dataclass(frozen=True)
 class DetectorSettings:
-    detector: str = setting("hog", "hog, or an ONNX file with YOLO's or DETR's outputs.")
-    classes: str = setting(
-        "", "Names for class ids: coco_yolo, coco_detr, kitti, names between commas, or a file."
-    )
-    # Low, because fusion raises a weak detection that its evidence supports.
+    detector: str = setting("hog", "hog, or an ONNX file of YOLO, YOLOX, DETR or RT-DETR.")
+    classes: str = setting("", CLASSES_HELP)
+    # Low, because rescoring raises a weak detection that its evidence supports.
     min_score: float = setting(0.05, "Least score of a detection.", limits=(0.001, 1))
+    nms_iou: float = setting(
+        0.0,
+        "A network's box goes if a better one of its class overlaps it by more. 0 means the "
+        "model family's own value, and 1 suppresses nothing.",
+        limits=(0, 1),
+    )
 
     def __post_init__(self) -> None:
         validate(self)
@@ -37,6 +42,4 @@ def load_detector(choice: DetectorSettings, settings: Settings | None = None) ->
         return HogDetector(choice.min_score)
     from context_proposals.detectors.network import NetworkDetector
 
-    return NetworkDetector(
-        choice.detector, choice.classes, choice.min_score, settings or Settings()
-    )
+    return NetworkDetector(choice, settings or Settings())

@@ -39,4 +39,5 @@ class HogDetector:
         boxes = Boxes(
             np.hstack([centres - reach, centres + reach]), scores, ["person"] * len(scores)
         )
-        return boxes[scores >= self._min_score].best_first()
+        boxes = boxes[scores >= self._min_score].best_first()
+        return Boxes(boxes.xyxy, boxes.scores, boxes.names)  # Numbered in this order.

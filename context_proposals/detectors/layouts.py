@@ -1,97 +1,178 @@
-"""How YOLO and DETR exports take an image, and what their outputs mean.
-
-Each layout is a function of a network, an RGB image, the network's fixed (height, width) or None,
-and the least score. It returns (N, 4) corners in the image's pixels, scores and class ids.
-"""
+"""How each family of exports takes an image, and what its outputs mean."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from context_proposals.core.errors import InputError
+from context_proposals.core.boxes import corners
 
-Network = Callable[[np.ndarray], dict[str, np.ndarray]]  # (1, 3, H, W) to outputs by name.
+Outputs = dict[str, np.ndarray]  # By name, without the batch axis.
+Size = tuple[int, int]  # Height and width.
+# (N, 4) corners in the network's pixels, (N,) scores and (N,) class ids.
 Found = tuple[np.ndarray, np.ndarray, np.ndarray]
 
-DETR_OUTPUTS = ({"logits", "pred_boxes"}, {"pred_logits", "pred_boxes"})
+USUAL_SIDE, _STRIDE, _PADDING_GREY = 640, 32, 114  # Ultralytics' and YOLOX's defaults.
 # The preprocessor_config.json of facebook/detr-resnet-50.
 _DETR_SHORT_SIDE, _DETR_LONG_SIDE = 800, 1333
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-# Ultralytics' defaults.
-_YOLO_SIDE, _YOLO_STRIDE, _YOLO_GREY, _YOLO_OVERLAP, _YOLO_MOST = 640, 32, 114, 0.7, 300
-_YOLO_CANDIDATES = 3000  # Bounds the time of suppression.
 
 
-def detr(network: Network, rgb: np.ndarray, fixed: tuple[int, int] | None, least: float) -> Found:
-    """`logits` (1, Q, classes + 1), the last being no object; `pred_boxes` (1, Q, 4) in shares."""
-    height, width = rgb.shape[:2]
-    scale = min(_DETR_SHORT_SIDE / min(height, width), _DETR_LONG_SIDE / max(height, width))
-    rows, columns = fixed or (round(height * scale), round(width * scale))
-    pixels = (cv2.resize(rgb, (columns, rows)) / 255 - _IMAGENET_MEAN) / _IMAGENET_DEVIATION
-    outputs = network(pixels.transpose(2, 0, 1)[None])
-    logits = outputs["logits" if "logits" in outputs else "pred_logits"][0]
-    if not (logits.argmax(axis=1) == logits.shape[1] - 1).any():
-        raise InputError(
-            "The detector has DETR's outputs without its no-object class, as RT-DETR and "
-            "Deformable DETR do: use an export of DETR itself, or of YOLO."
-        )
+@dataclass(frozen=True)
+class Layout:
+    """Attributes:
+    place: from the image's size and the network's fixed one or None, the network's size, the
+        scaled image's, and its (top, left) corner in there.
+    values: the network's float values for uint8 BGR pixels.
+    nms_iou: the family's own threshold of suppression; 1 if it needs none.
+    """
+
+    place: Callable[[Size, Size | None], tuple[Size, Size, Size]]
+    values: Callable[[np.ndarray], np.ndarray]
+    decode: Callable[[Outputs, Size], Found]
+    nms_iou: float = 1.0
+
+    def find(
+        self, network: Callable[[np.ndarray], Outputs], bgr: np.ndarray, fixed: Size | None
+    ) -> Found:
+        """Every candidate, in the image's own pixels. `network` takes (1, 3, H, W) values."""
+        height, width = bgr.shape[:2]
+        size, (rows, columns), (top, left) = self.place((height, width), fixed)
+        canvas = np.full((*size, 3), _PADDING_GREY, np.uint8)
+        canvas[top : top + rows, left : left + columns] = cv2.resize(bgr, (columns, rows))
+        xyxy, scores, ids = self.decode(network(self.values(canvas).transpose(2, 0, 1)[None]), size)
+        return (xyxy - (left, top) * 2) * ((width / columns, height / rows) * 2), scores, ids
+
+
+def anchor_points(size: Size, count: int) -> np.ndarray | None:
+    """(count, 3) column, row and stride of YOLO's grids, if they have that many cells."""
+    for strides in ((8, 16, 32), (8, 16, 32, 64)):
+        shapes = [(-(-size[0] // stride), -(-size[1] // stride)) for stride in strides]
+        if sum(rows * columns for rows, columns in shapes) == count:
+            grids = [np.indices(shape).reshape(2, -1)[::-1].T for shape in shapes]
+            return np.vstack([np.insert(g, 2, s, 1) for g, s in zip(grids, strides, strict=True)])
+    return None
+
+
+def logits_of(outputs: Outputs) -> np.ndarray:
+    return outputs["logits" if "logits" in outputs else "pred_logits"]
+
+
+def _letterboxed(image: Size, fixed: Size | None) -> tuple[Size, Size, Size]:
+    rows, columns = fixed or (USUAL_SIDE, USUAL_SIDE)
+    inner = _scaled(image, min(rows / image[0], columns / image[1]))
+    if not fixed:
+        rows, columns = (side + -side % _STRIDE for side in inner)
+    return (rows, columns), inner, ((rows - inner[0]) // 2, (columns - inner[1]) // 2)
+
+
+def _in_the_corner(image: Size, fixed: Size | None) -> tuple[Size, Size, Size]:
+    return (*_letterboxed(image, fixed)[:2], (0, 0))
+
+
+def _stretched(image: Size, fixed: Size | None) -> tuple[Size, Size, Size]:
+    size = fixed or (USUAL_SIDE, USUAL_SIDE)
+    return size, size, (0, 0)
+
+
+def _as_detr(image: Size, fixed: Size | None) -> tuple[Size, Size, Size]:
+    scale = min(_DETR_SHORT_SIDE / min(image), _DETR_LONG_SIDE / max(image))
+    return _stretched(image, fixed or _scaled(image, scale))
+
+
+def _scaled(size: Size, scale: float) -> Size:
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
+def _rgb_to_one(bgr: np.ndarray) -> np.ndarray:
+    return bgr[..., ::-1] / np.float32(255)
+
+
+def _as_imagenet(bgr: np.ndarray) -> np.ndarray:
+    return (_rgb_to_one(bgr) - _IMAGENET_MEAN) / _IMAGENET_DEVIATION
+
+
+def _bgr_to_255(bgr: np.ndarray) -> np.ndarray:
+    return bgr.astype(np.float32)
+
+
+def _best_class(centred: np.ndarray, chances: np.ndarray) -> Found:
+    return corners(centred), chances.max(axis=1).clip(0, 1), chances.argmax(axis=1)
+
+
+def _table(outputs: Outputs) -> np.ndarray:
+    (table,) = outputs.values()
+    return table
+
+
+def _in_pixels(shares: np.ndarray, size: Size) -> np.ndarray:
+    return shares * (size[::-1] * 2)
+
+
+def _classes_in_rows(outputs: Outputs, size: Size) -> Found:
+    return _best_class(_table(outputs)[:4].T, _table(outputs)[4:].T)
+
+
+def _classes_in_columns(outputs: Outputs, size: Size) -> Found:
+    return _best_class(_table(outputs)[:, :4], _table(outputs)[:, 4:])
+
+
+def _with_objectness(outputs: Outputs, size: Size) -> Found:
+    table = _table(outputs)
+    return _best_class(table[:, :4], table[:, 5:] * table[:, 4:5])
+
+
+def _offsets_from_cells(outputs: Outputs, size: Size) -> Found:
+    """YOLOX's head: a centre in cells from its own cell, and the logarithm of a size in cells."""
+    table = _table(outputs)
+    cells = anchor_points(size, len(table))
+    assert cells is not None, "The layout is chosen only where the grids fit."
+    centred = np.hstack([table[:, :2] + cells[:, :2], np.exp(table[:, 2:4].clip(max=20))])
+    return _best_class(centred * cells[:, 2:], table[:, 5:] * table[:, 4:5])
+
+
+def _suppressed(outputs: Outputs, size: Size) -> Found:
+    table = _table(outputs)
+    return table[:, :4], table[:, 4], table[:, 5].astype(int)
+
+
+def _shares_and_class(outputs: Outputs, size: Size) -> Found:
+    centred, scores, ids = _suppressed(outputs, size)
+    return corners(_in_pixels(centred, size)), scores, ids
+
+
+def _shares_and_scores(outputs: Outputs, size: Size) -> Found:
+    return _best_class(_in_pixels(_table(outputs)[:, :4], size), _table(outputs)[:, 4:])
+
+
+def _softmax(outputs: Outputs, size: Size) -> Found:
+    """The last class is no object."""
+    logits = logits_of(outputs)
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     chances = (odds / odds.sum(axis=1, keepdims=True))[:, :-1]
-    scores = chances.max(axis=1)
-    corners = _corners(outputs["pred_boxes"][0]) * (width, height, width, height)
-    return (
-        corners[scores >= least],
-        scores[scores >= least],
-        chances.argmax(axis=1)[scores >= least],
-    )
+    return _best_class(_in_pixels(outputs["pred_boxes"], size), chances)
 
 
-def yolo(network: Network, rgb: np.ndarray, fixed: tuple[int, int] | None, least: float) -> Found:
-    """One output: (1, 4 + classes, N) as YOLOv8, (1, N, 5 + classes) as YOLOv5, or (1, N, 6)."""
-    height, width = rgb.shape[:2]
-    rows, columns = fixed or (_YOLO_SIDE, _YOLO_SIDE)
-    scale = min(rows / height, columns / width)
-    inner = cv2.resize(rgb, (max(round(width * scale), 1), max(round(height * scale), 1)))
-    if not fixed:
-        rows, columns = (side + -side % _YOLO_STRIDE for side in inner.shape[:2])
-    top, left = (rows - inner.shape[0]) // 2, (columns - inner.shape[1]) // 2
-    letterbox = np.full((rows, columns, 3), _YOLO_GREY, np.uint8)
-    letterbox[top : top + inner.shape[0], left : left + inner.shape[1]] = inner
-    (output,) = network(letterbox.transpose(2, 0, 1)[None] / np.float32(255)).values()
-    corners, scores, ids = _yolo_boxes(output, least)
-    return (corners - (left, top, left, top)) / scale, scores, ids
+def _sigmoid(outputs: Outputs, size: Size) -> Found:
+    chances = (1 + np.tanh(logits_of(outputs) / 2)) / 2
+    return _best_class(_in_pixels(outputs["pred_boxes"], size), chances)
 
 
-def _yolo_boxes(output: np.ndarray, least: float) -> Found:
-    unknown = InputError(
-        f"The detector's output of shape {output.shape} is not YOLO's boxes and scores: export "
-        "a detection model with Ultralytics' `format=onnx`."
-    )
-    if output.ndim != 3 or len(output) != 1 or min(output.shape[1:]) < 5:
-        raise unknown
-    table = output[0]
-    if table.shape[1] == 6 and (table[:, 5] % 1 == 0).all() and len(table) <= _YOLO_CANDIDATES:
-        table = table[table[:, 4] >= least]  # Suppressed already: corners, score, class.
-        return table[:, :4], table[:, 4], table[:, 5].astype(int)
-    if len(table) < table.shape[1]:
-        table, chances = table.T, table.T[:, 4:]
-    else:
-        chances = table[:, 5:] * table[:, 4:5]
-    if chances.size == 0 or chances.min() < -0.01 or chances.max() > 1.01:  # Half precision.
-        raise unknown
-    scores = chances.max(axis=1).clip(0, 1)
-    rows = np.argsort(-scores, kind="stable")[: min((scores >= least).sum(), _YOLO_CANDIDATES)]
-    corners, scores, ids = _corners(table[rows, :4]), scores[rows], chances[rows].argmax(axis=1)
-    # Each class is moved aside, so that only boxes of one class suppress each other.
-    apart = corners[:, :2] + ids[:, None] * (2 * np.abs(corners).max(initial=0) + 1)
-    rectangles = np.hstack([apart, table[rows, 2:4]]).tolist()
-    kept = np.array(cv2.dnn.NMSBoxes(rectangles, scores.tolist(), 0, _YOLO_OVERLAP), int).ravel()
-    return corners[kept[:_YOLO_MOST]], scores[kept[:_YOLO_MOST]], ids[kept[:_YOLO_MOST]]
+def _named(outputs: Outputs, size: Size) -> Found:
+    return outputs["boxes"], outputs["scores"], outputs["labels"].astype(int)
 
 
-def _corners(centred: np.ndarray) -> np.ndarray:
-    """(N, 4) corners from centre x, centre y, width and height."""
-    return np.hstack([centred[:, :2] - centred[:, 2:] / 2, centred[:, :2] + centred[:, 2:] / 2])
+YOLOV8 = Layout(_letterboxed, _rgb_to_one, _classes_in_rows, 0.7)
+YOLOV8_TRANSPOSED = Layout(_letterboxed, _rgb_to_one, _classes_in_columns, 0.7)
+YOLOV5 = Layout(_letterboxed, _rgb_to_one, _with_objectness, 0.45)
+YOLO_SUPPRESSED = Layout(_letterboxed, _rgb_to_one, _suppressed)
+YOLOX = Layout(_in_the_corner, _bgr_to_255, _offsets_from_cells, 0.45)
+YOLOX_DECODED = Layout(_in_the_corner, _bgr_to_255, _with_objectness, 0.45)
+DETR = Layout(_as_detr, _as_imagenet, _softmax)
+RTDETR_ULTRALYTICS = Layout(_stretched, _rgb_to_one, _shares_and_class)
+RTDETR_ULTRALYTICS_SCORES = Layout(_stretched, _rgb_to_one, _shares_and_scores)
+RTDETR_TRANSFORMERS = Layout(_stretched, _rgb_to_one, _sigmoid)
+RTDETR_AUTHORS = Layout(_stretched, _rgb_to_one, _named)

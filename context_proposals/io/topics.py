@@ -11,6 +11,7 @@ from typing import Any
 
 from context_proposals.core.errors import InputError
 from context_proposals.core.settings import setting, validate
+from context_proposals.messages.detections import DETECTION_TYPES
 
 NONE = "none"
 _IMAGE_TYPES = ("Image", "CompressedImage")
@@ -20,7 +21,7 @@ _TYPES = {
     "depth": (*_IMAGE_TYPES, "DisparityImage"),
     "left_info": ("CameraInfo",),
     "right_info": ("CameraInfo",),
-    "detections": ("Detection2DArray",),
+    "detections": ("Detection2DArray", "DetectionArray", "Detection3DArray"),
     "label_info": ("LabelInfo",),
 }
 # How drivers and converters name the two cameras of a pair.
@@ -32,7 +33,12 @@ _SIDES = (
 _VARIANTS = {"image", "raw", "rect", "color", "gray", "grey", "mono", "rgb", "left", "compressed"}
 # Words in the names of images and labels that nodes derive from a camera's, ours among them.
 _DERIVED = {"semantics", "segmentation", "context", "overlay", "debug", "dbg", "confidence"}
-_OUR_BOXES = {"proposals", "detections_filtered", "detections_rejected", "detections_missed"}
+_OUR_BOXES = {
+    "proposals", "detections_filtered", "detections_rejected", "detections_missed",
+    "detections_rescored", "detections_verdicts",
+}  # fmt: skip
+_COMMON_BOXES = {"objects", "tracks", "tracks_3d", "detections_3d"}
+_FOREIGN_BOXES = re.compile("Detect|ObjectsStamped|BoundingBoxes")  # In a message type's name.
 _log = logging.getLogger(__name__)
 
 
@@ -45,7 +51,7 @@ class Topics:
     depth: str = setting("", "A driver's depth or disparity, aligned to the left image.")
     left_info: str = setting("", "The left camera's CameraInfo.")
     right_info: str = setting("", "The right camera's CameraInfo.")
-    detections: str = setting("", "A detector's Detection2DArray.")
+    detections: str = setting("", "A detector's boxes.")
     label_info: str = setting("", "The LabelInfo that names the detector's class ids.")
 
     def __post_init__(self) -> None:
@@ -75,9 +81,12 @@ def find_topics(given: Topics, types: Mapping[str, str], first: Callable[[str], 
             "No right image or aligned depth was found for %s, so there is no depth: name one "
             "with %s or %s.", left, option("right"), option("depth"),
         )  # fmt: skip
-    others = [topic for topic, kind in types.items() if kind.endswith("/DetectionArray")]
+    others = [t for t in types if _FOREIGN_BOXES.search(types[t]) and not search.is_ours(t)]
     if others and not (detections or given.detections):
-        _log.warning("%s is not read: detections must be vision_msgs/Detection2DArray.", others[0])
+        _log.warning(
+            "%s (%s) is not read: convert it to a vision_msgs/Detection2DArray in pixels.",
+            others[0], types[others[0]],
+        )  # fmt: skip
     return Topics(
         left,
         right,
@@ -93,11 +102,14 @@ class _Search:
     def __init__(
         self, given: Topics, types: Mapping[str, str], first: Callable[[str], Any]
     ) -> None:
-        self._given, self._first = given, first
+        self._given, self._types, self._first = given, types, first
         self._of_role = {
             role.name: sorted(t for t in types if types[t].rpartition("/")[2] in _TYPES[role.name])
             for role in fields(Topics)
         }
+        self._of_role["detections"] = [
+            topic for topic in sorted(types) if types[topic].replace("/msg", "") in DETECTION_TYPES
+        ]
         self._depths = [topic for topic in self._originals("depth") if self._is_depth(topic)]
         self._cameras = [topic for topic in self._originals("left") if topic not in self._depths]
 
@@ -155,11 +167,20 @@ class _Search:
         return offered if len(self._cameras) == 1 else []
 
     def detectors(self) -> list[str]:
-        """Any boxes but our own outputs. `objects` is ours only beside another of them."""
-        offered = self._of_role["detections"]
-        ours = {topic for topic in offered if posixpath.basename(topic) in _OUR_BOXES}
-        ours |= {posixpath.join(posixpath.dirname(topic), "objects") for topic in ours}
-        return [topic for topic in offered if topic not in ours]
+        """Any boxes in pixels but our own outputs."""
+        offered = [topic for topic in self._of_role["detections"] if not self.is_ours(topic)]
+        # Of all Detection3DArrays, only depthai_ros_driver's holds pixels.
+        found = [t for t in offered if "3D" not in self._types[t] or "spatial_detections" in t]
+        # yolo_ros repeats its boxes with ids on `tracking`, and with depth on `detections_3d`.
+        if all(self._types[topic].startswith("yolo_msgs") for topic in found):
+            return _best(found, lambda topic: posixpath.basename(topic) == "detections")
+        return found
+
+    def is_ours(self, topic: str) -> bool:
+        """Names that other nodes use too are ours only beside one that they do not."""
+        folder, name = posixpath.split(topic)
+        beside = any(posixpath.join(folder, other) in self._types for other in _OUR_BOXES)
+        return name in _OUR_BOXES or (beside and name in _COMMON_BOXES)
 
     def label_infos(self, detections: str) -> list[str]:
         offered = self._originals("label_info")

@@ -114,7 +114,7 @@ def test_a_bad_file_is_named(tmp_path, name, content, cause):
 def test_detections_of_other_frames_are_refused(tmp_path):
     put(tmp_path / "image_2/000001.png", made.picture(0))
     with pytest.raises(InputError, match=r"like 000001\.txt"):
-        open_recording(tmp_path, put(tmp_path / "boxes/1.txt", LABEL).parent)
+        open_recording(tmp_path, put(tmp_path / "boxes/frame_1.txt", LABEL).parent)
 
 
 def test_a_raw_drive_with_an_image_removed_keeps_its_times(tmp_path):

@@ -35,14 +35,34 @@ _VISION_MSGS = {
     "VisionClass": "uint16 class_id; string class_name",
     "LabelInfo": "std_msgs/Header header; VisionClass[] class_map; float32 threshold",
 }
+# yolo_ros's own, for its bags.
+_YOLO_MSGS = {
+    "Point2D": "float64 x; float64 y",
+    "Vector2": "float64 x; float64 y",
+    "Pose2D": "Point2D position; float64 theta",
+    "BoundingBox2D": "Pose2D center; Vector2 size",
+    "BoundingBox3D": "geometry_msgs/Pose center; geometry_msgs/Vector3 size; string frame_id",
+    "Mask": "int32 height; int32 width; Point2D[] data",
+    "KeyPoint2D": "int32 id; Point2D point; float64 score",
+    "KeyPoint3D": "int32 id; geometry_msgs/Point point; float64 score",
+    "KeyPoint2DArray": "KeyPoint2D[] data",
+    "KeyPoint3DArray": "KeyPoint3D[] data; string frame_id",
+    "Detection": (
+        "int32 class_id; string class_name; float64 score; string id; BoundingBox2D bbox; "
+        "BoundingBox3D bbox3d; Mask mask; KeyPoint2DArray keypoints; KeyPoint3DArray keypoints3d"
+    ),
+    "DetectionArray": "std_msgs/Header header; Detection[] detections",
+}
+_PACKAGES = {"vision_msgs": _VISION_MSGS, "yolo_msgs": _YOLO_MSGS}
 _ZEROS = {"string": str, "bool": bool, "float32": float, "float64": float}
 
 
 @cache
 def typestore() -> Typestore:
     store = get_typestore(Stores.ROS2_HUMBLE)
-    for name, fields in _VISION_MSGS.items():
-        store.register(get_types_from_msg(fields.replace("; ", "\n"), f"vision_msgs/msg/{name}"))
+    for package, types in _PACKAGES.items():
+        for name, fields in types.items():
+            store.register(get_types_from_msg(fields.replace("; ", "\n"), f"{package}/msg/{name}"))
     return store
 
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from context_proposals.messages.stamps import is_same_frame, stereo_gap_ns
+
 # How long after their image detections may be recorded: a slow detector answers frames late.
 WINDOW_NS = 3_000_000_000
 # How long before or after the left image any other message of its moment may be recorded.
@@ -14,11 +16,6 @@ LEAD_NS = 1_000_000_000
 # The window is cut short before it holds more. KITTI's colour pair fills this in 7 s.
 WINDOW_BYTES = 200_000_000
 WINDOW_MESSAGES = 2000
-# Between the stamps of a pair. KITTI's differ by 0.6 ms; a converter that stamps each image as it
-# reads it adds the time to decode one.
-MAX_SKEW_NS = 30_000_000
-# Within this, detections carry the stamp of either image, perhaps rounded.
-SAME_STAMP_NS = 1_000_000
 
 PARTNERS = ("right", "depth")
 LATCHED = ("left_info", "right_info", "label_info")
@@ -57,18 +54,16 @@ class Moment:
 class Pairing:
     """Turns entries in the order of recording into moments.
 
-    `stray` is given each detection array that belongs to none.
+    `on_unmatched` is given each detection array that belongs to none.
 
     Attributes:
-        exact, guessed: detection arrays matched by their stamp, and to the image before them.
         unmatched: by role, messages that belong to no left image.
     """
 
     def __init__(
-        self, has_detector: bool = True, stray: Callable[[Entry], None] = lambda _: None
+        self, has_detector: bool = True, on_unmatched: Callable[[Entry], None] = lambda _: None
     ) -> None:
-        self._has_detector, self._stray = has_detector, stray
-        self.exact = self.guessed = 0
+        self._has_detector, self._on_unmatched = has_detector, on_unmatched
         self.unmatched: Counter[str] = Counter()
         self._lefts: deque[Entry] = deque()
         self._others: list[Entry] = []
@@ -103,9 +98,7 @@ class Pairing:
     def _next_moment(self) -> Moment:
         left = self._lefts.popleft()
         following = self._lefts[0] if self._lefts else None
-        # Under half a period, so that a lost image is never replaced by its neighbour.
-        periods = [abs(left.after(other)) for other in (self._previous, following) if other]
-        skew = min([MAX_SKEW_NS, *(period * 0.4 for period in periods if period)])
+        skew = stereo_gap_ns(left.after(other) for other in (self._previous, following) if other)
         moment = Moment(left)
         for role in PARTNERS:
             if near := [e for e in self._held(role) if abs(e.after(left)) <= skew]:
@@ -117,30 +110,15 @@ class Pairing:
                 if entry.recorded_ns <= left.recorded_ns or abs(entry.after(left)) <= skew:
                     self._latched[role] = self._take(entry)
         moment.others |= self._latched
-        moment.detections = [self._take(entry) for entry in self._detections(left, following)]
+        moment.detections = [
+            self._take(entry)
+            for entry in self._held("detections")
+            if _same_stamp(entry, left) and self._is_nearest(left, entry)
+        ]
         for stale in [e for e in self._others if left.recorded_ns - e.recorded_ns > LEAD_NS]:
             self._discard(stale)
         self._previous = left
         return moment
-
-    def _detections(self, left: Entry, following: Entry | None) -> list[Entry]:
-        held = self._held("detections")
-        if exact := [e for e in held if _same_stamp(e, left) and self._is_nearest(left, e)]:
-            self.exact += len(exact)
-            return exact
-        # Where the detector copies stamps, an array that matches none is of an image that is lost.
-        copies_stamps = self.exact > self.guessed + 1 or (
-            sum(any(_same_stamp(e, later) for later in self._lefts) for e in held) * 2 > len(held)
-        )
-        guessed = [
-            entry
-            for entry in held
-            if not (copies_stamps and entry.stamp_ns)
-            and -SAME_STAMP_NS <= entry.after(left) <= WINDOW_NS
-            and (following is None or entry.after(following) < -SAME_STAMP_NS)
-        ]
-        self.guessed += len(guessed)
-        return guessed
 
     def _is_nearest(self, left: Entry, entry: Entry) -> bool:
         """Of the left images with one stamp, whether this was recorded nearest to the entry."""
@@ -162,8 +140,8 @@ class Pairing:
         else:
             self.unmatched[entry.role] += 1
             if entry.role == "detections":
-                self._stray(entry)
+                self._on_unmatched(entry)
 
 
 def _same_stamp(detections: Entry, left: Entry) -> bool:
-    return abs(detections.after(left)) <= SAME_STAMP_NS
+    return is_same_frame(detections.stamp_ns, left.stamp_ns)

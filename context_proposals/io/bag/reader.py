@@ -19,16 +19,17 @@ from context_proposals.core.errors import InputError
 from context_proposals.core.frame import Frame, Recording, UnmatchedDetections
 from context_proposals.core.images import check_pair
 from context_proposals.io.bag.definitions import bridge, typestore
-from context_proposals.io.bag.pairing import LATCHED, MAX_SKEW_NS, Entry, Moment, Pairing
+from context_proposals.io.bag.pairing import LATCHED, Entry, Moment, Pairing
 from context_proposals.io.bag.storage import Storage
-from context_proposals.io.calibration import read_camera
-from context_proposals.io.kitti import DetectionFolder
+from context_proposals.io.calibration import read_calibration
+from context_proposals.io.detection_files import DetectionFolder
+from context_proposals.io.file_recording import pass_on, warn_of_unmatched
 from context_proposals.io.topics import NONE, Topics, find_topics
 from context_proposals.messages.builder import BASE_FRAME
 from context_proposals.messages.cameras import to_camera
 from context_proposals.messages.detections import detections_stamp_ns, to_boxes
 from context_proposals.messages.pixels import to_disparity, to_image
-from context_proposals.messages.stamps import stamp_ns
+from context_proposals.messages.stamps import MAX_STEREO_GAP_NS, stamp_ns
 
 # With this many unreadable images before a readable one, the topic as a whole is at fault.
 MAX_BAD_FIRST_IMAGES = 10
@@ -55,7 +56,7 @@ class Bag(Recording):
     ) -> None:
         self._storage, self._classes = storage, classes
         self._folder = DetectionFolder(detections, classes) if detections else None
-        self._camera = read_camera(calibration) if calibration else None
+        self._calibration = read_calibration(calibration) if calibration else None
         self._firsts: dict[str, Any] = {}
         self._said: set[str] = set()
         if detections:
@@ -74,17 +75,18 @@ class Bag(Recording):
     def __iter__(self) -> Iterator[Frame]:
         # CameraInfo may come once, and later than the first images.
         early = {role: self._first(t) for t, role in self._roles.items() if role in LATCHED}
-        numbers, stamps, alone, filed = itertools.count(), Counter[int](), 0, False
+        numbers, stamps, alone, names = itertools.count(), Counter[int](), 0, list[str]()
 
-        def pass_on(moment: Moment) -> None:
-            if boxes := self._detections(moment):
-                stamp, header = moment.stamp_ns, moment.detections[0].header
+        def unjudged(moment: Moment) -> None:
+            boxes, array = self._detections(moment)
+            if boxes is not None:
+                stamp, frame_id = moment.stamp_ns, array.header.frame_id
                 name = f"{stamp}_unjudged_{next(numbers)}"
-                self.on_unmatched(UnmatchedDetections(name, stamp, boxes, header.frame_id))
+                self.on_unmatched(UnmatchedDetections(name, stamp, boxes, frame_id, array))
 
         pairing = Pairing(
             bool(self.topics.detections),
-            lambda entry: pass_on(Moment(entry, early, [entry.message])),
+            lambda entry: unjudged(Moment(entry, early, [entry.message])),
         )
         for position, moment in enumerate(pairing.moments(self._entries()), 1):
             moment.others = early | moment.others
@@ -100,16 +102,20 @@ class Bag(Recording):
                 if not stamps and position >= min(MAX_BAD_FIRST_IMAGES, len(self)):
                     raise InputError(f"{self.topics.left}: {error}") from None
                 self._warn(f"Skipping such frames. {error}")
-                pass_on(moment)
+                unjudged(moment)
                 continue
             stamps[stamp] += 1
             alone += not moment.others.keys() & {"right", "depth"}
-            filed = filed or bool(self._folder and name in self._folder.files)
+            names += [name] if self._folder else []
             yield frame
         if not stamps:
             raise InputError(f"{self._storage.path} holds no whole image: record it again.")
-        if self._folder and not filed:
-            self._warn(f"No file in {self._folder.path} is named after a stamp, like {name}.txt.")
+        if self._folder:
+            keys = self._folder.unmatched(names)
+            if len(keys) == len(self._folder.files):
+                self._warn(f"No file in {self._folder.path} is named after a stamp, like {name}.")
+            warn_of_unmatched(self._folder, keys)
+            pass_on(self, self._folder, keys, frame.left.shape)
         self._sum_up(pairing, stamps.total(), alone)
 
     def _entries(self) -> Iterator[Entry]:
@@ -148,17 +154,20 @@ class Bag(Recording):
             return right
 
         right = self._attempt("the right image", read_right) if "right" in others else None
-        camera = self._camera or self._attempt("calibration", self._recorded_camera, others, size)
+        camera = self._attempt("calibration", self._camera, others, size)
         disparity = None
         if "depth" in others:
             disparity = self._attempt("depth", to_disparity, others["depth"], camera, size, bridge)
         frame_id = moment.left.message.header.frame_id
         if frame_id in ("", BASE_FRAME):  # Some converters name no optical frame.
             frame_id = Frame.frame_id
-        detections = self._folder.boxes(name) if self._folder else self._detections(moment)
-        return Frame(name, stamp, left, right, camera, detections, disparity, frame_id)
+        boxes, array = self._detections(moment)
+        boxes = self._folder.boxes(name, size) if self._folder else boxes
+        return Frame(name, stamp, left, right, camera, boxes, disparity, frame_id, array)
 
-    def _recorded_camera(self, others: dict[str, Any], size: tuple[int, int]) -> StereoCamera:
+    def _camera(self, others: dict[str, Any], size: tuple[int, int]) -> StereoCamera:
+        if self._calibration:
+            return self._calibration.camera(size)
         left, right = others.get("left_info"), others.get("right_info")
         if left is None or (self.topics.right and right is None):
             raise InputError(
@@ -167,14 +176,16 @@ class Bag(Recording):
             )
         return to_camera(left, right, size)
 
-    def _detections(self, moment: Moment) -> Boxes | None:
+    def _detections(self, moment: Moment) -> tuple[Boxes | None, Any]:
+        """The boxes, and the one array whose rows they are."""
         if not moment.detections:
-            return None
+            return None, None
         classes, label_info = self._classes, moment.others.get("label_info")
         if label_info and not classes.names:
             classes = ClassList.from_label_info(label_info)
-        boxes = Boxes.concatenate([to_boxes(message, classes) for message in moment.detections])
-        return Boxes(boxes.xyxy, boxes.scores, boxes.names)  # Numbered afresh.
+        rows = [detection for message in moment.detections for detection in message.detections]
+        array = replace(moment.detections[0], detections=rows)
+        return to_boxes(array, classes), array
 
     def _attempt(self, what: str, read: Callable[..., Any], *args: Any) -> Any:
         try:
@@ -189,18 +200,13 @@ class Bag(Recording):
         if alone and (partner := self.topics.right or self.topics.depth):
             self._warn(
                 f"{alone} of {frames} frames have no message on {partner} stamped within "
-                f"{MAX_SKEW_NS / 1e6:g} ms, and so no depth: it was lost, or the cameras are "
+                f"{MAX_STEREO_GAP_NS / 1e6:g} ms, and so no depth: it was lost, or the cameras are "
                 "not synchronised."
-            )
-        if pairing.guessed:
-            self._warn(
-                f"{pairing.guessed} detection arrays carry no image's stamp, and went to the "
-                "image before them: make the detector copy the image's header."
             )
         if lost := pairing.unmatched["detections"]:
             self._warn(
                 f"{lost} detection arrays belong to no recorded image, and go unjudged: record "
-                "every left image, and make the detector copy its header."
+                "every left image, and make the detector copy the image's header."
             )
 
     def _warn(self, text: str) -> None:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import io
 import sqlite3
-import struct
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -16,19 +15,19 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from lz4.frame import LZ4FrameDecompressor
-from rosbags.rosbag2.storage_mcap import McapReader
+from mcap import records
+from mcap.data_stream import ReadDataStream
+from mcap.exceptions import EndOfFile
+from mcap.opcode import Opcode
+from mcap.stream_reader import StreamReader, read_magic
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-# From the MCAP specification.
-_MAGIC = b"\x89MCAP0\r\n"
-_RECORD = struct.Struct("<BQ")  # opcode, length
-_CHUNK = struct.Struct("<QQQII")  # start, end, size, checksum, length of the compression's name
-_CHUNK_OPCODE, _DATA_END_OPCODE = 0x06, 0x0F
-_DECOMPRESSORS: dict[bytes, Any] = {b"zstd": zstd.ZstdDecompressor, b"lz4": LZ4FrameDecompressor}
+_DECOMPRESSORS: dict[str, Any] = {"zstd": zstd.ZstdDecompressor, "lz4": LZ4FrameDecompressor}
+_MAX_RECORD_BYTES = 1 << 30  # A longer one is damage.
 
 
 class Channel(NamedTuple):
@@ -38,44 +37,56 @@ class Channel(NamedTuple):
     msgcount: int
 
 
-class CutMcap:
-    """The file's whole records, then those of its last, partial chunk."""
-
-    was_closed = False
+class McapStream:
+    """An MCAP file read from its start, which needs neither its index nor its end."""
 
     def __init__(self, path: Path) -> None:
-        self._file = path.open("rb")
-        self._scanner = McapReader(path)
-        self._spans: list[tuple[BinaryIO, int, int]] = []
+        self._path = path
+        self.was_closed = False
         self.connections: list[Channel] = []
 
     def open(self) -> None:
-        if self._file.read(len(_MAGIC)) != _MAGIC:
-            raise ValueError("not an MCAP file")
-        self._file.seek(-len(_MAGIC), io.SEEK_END)
-        self.was_closed = self._file.read() == _MAGIC  # Then rosbags refused it for its profile.
-        end = _end_of_whole_records(self._file, len(_MAGIC))
-        tail = io.BytesIO(_partial_chunk(self._file, end))
-        self._spans = [(self._file, len(_MAGIC), end), (tail, 0, _end_of_whole_records(tail, 0))]
+        types: dict[int, str] = {}
+        channels: dict[int, records.Channel] = {}
         counts: Counter[int] = Counter()
-        for scanner in self._scanners():
-            scanner.meta_scan()
-            counts.update(scanner.statistics.channel_message_counts)
+        for record in self._records():
+            if isinstance(record, records.Schema):
+                types[record.id] = record.name
+            elif isinstance(record, records.Channel):
+                channels[record.id] = record
+            elif isinstance(record, records.Message):
+                counts[record.channel_id] += 1
+            self.was_closed = isinstance(record, records.Footer)
         self.connections = [
-            Channel(c.id, c.topic, c.msgtype, counts[c.id]) for c in self._scanner.connections
+            Channel(c.id, c.topic, types.get(c.schema_id, ""), counts[c.id])
+            for c in channels.values()
         ]
 
     def messages(self, channels: Collection[Channel]) -> Iterator[tuple[Channel, int, bytes]]:
-        for scanner in self._scanners():
-            yield from scanner.messages_scan(channels)
+        wanted = {channel.id: channel for channel in channels}
+        for record in self._records():
+            if isinstance(record, records.Message) and record.channel_id in wanted:
+                yield wanted[record.channel_id], record.log_time, record.data
 
     def close(self) -> None:
-        self._file.close()
+        """The file is open only while it is read."""
 
-    def _scanners(self) -> Iterator[Any]:
-        for span in self._spans:
-            self._scanner.bio, self._scanner.data_start, self._scanner.data_end = span
-            yield self._scanner
+    def _records(self) -> Iterator[records.McapRecord]:
+        with self._path.open("rb") as file:
+            read_magic(ReadDataStream(file))
+            end = file.tell()
+            with suppress(Exception):  # At the cut, each decoder raises an error of its own.
+                for record in _stream(file):
+                    end = file.tell()
+                    yield from _unpacked(record) if isinstance(record, records.Chunk) else [record]
+                return
+            # The reader drops a chunk that is cut, which holds a second of a compressed camera.
+            file.seek(end)
+            with suppress(Exception):
+                stream = ReadDataStream(file)
+                opcode, _length = stream.read1(), stream.read8()
+                if opcode == Opcode.CHUNK:
+                    yield from _unpacked(records.Chunk.read(stream))
 
 
 class CutSqlite:
@@ -143,28 +154,17 @@ def _page_bytes(path: Path) -> int:
     return stated if stated > 1 else 1 << 16
 
 
-def _end_of_whole_records(file: BinaryIO, position: int) -> int:
-    size = file.seek(0, io.SEEK_END)
-    while position + _RECORD.size <= size:
-        file.seek(position)
-        opcode, length = _RECORD.unpack(file.read(_RECORD.size))
-        # After a power cut, a file may end in zeros.
-        if opcode in (0, _DATA_END_OPCODE) or position + _RECORD.size + length > size:
-            break
-        position += _RECORD.size + length
-    return position
+def _stream(file: BinaryIO) -> Iterator[records.McapRecord]:
+    reader = StreamReader(
+        file, skip_magic=True, emit_chunks=True, record_size_limit=_MAX_RECORD_BYTES
+    )
+    return reader.records
 
 
-def _partial_chunk(file: BinaryIO, position: int) -> bytes:
-    """As much as remains of the records in the chunk at `position`; nothing if it is no chunk."""
-    file.seek(position)
-    head = file.read(_RECORD.size + _CHUNK.size)
-    if len(head) < _RECORD.size + _CHUNK.size or head[0] != _CHUNK_OPCODE:
-        return b""
-    _, _, size, _, name_length = _CHUNK.unpack_from(head, _RECORD.size)
-    compression = file.read(name_length)
-    file.seek(8, io.SEEK_CUR)  # The records' length.
-    data = file.read()
-    if compression in _DECOMPRESSORS:
-        return _DECOMPRESSORS[compression]().decompress(data)[:size]
-    return b"" if compression else data
+def _unpacked(chunk: records.Chunk) -> Iterator[records.McapRecord]:
+    """A chunk's whole records."""
+    data = chunk.data
+    if chunk.compression:
+        data = _DECOMPRESSORS[chunk.compression]().decompress(data, _MAX_RECORD_BYTES)
+    with suppress(EndOfFile):
+        yield from _stream(io.BytesIO(data))

@@ -16,15 +16,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import quote
 
+from natsort import natsorted
 from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
 from context_proposals.core.errors import InputError
 from context_proposals.core.textfiles import read_text
-from context_proposals.io.bag.salvage import CutMcap, CutSqlite, is_unfinished_sqlite, zstd
+from context_proposals.io.bag.salvage import CutSqlite, McapStream, is_unfinished_sqlite, zstd
 
 _READERS: dict[str, tuple[Any, Any]] = {
-    ".mcap": (McapReader, CutMcap),
+    ".mcap": (McapReader, McapStream),
     # rosbags puts the path into a URI as it is.
     ".db3": (lambda path: Sqlite3Reader(Path(quote(str(path.absolute())))), CutSqlite),
 }
@@ -45,7 +46,7 @@ class Storage:
         self.path = path
         self._exits = ExitStack()
         weakref.finalize(self, self._exits.close)
-        files = sorted(files, key=_in_number_order)
+        files = natsorted(files, key=lambda file: file.name)
         self._readers = [reader for file in files if (reader := self._open(file, len(files) == 1))]
         self.types: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
@@ -63,13 +64,8 @@ class Storage:
         """(topic, time of recording in nanoseconds, serialised message), in that time's order."""
         for reader in self._readers:
             channels = [channel for channel in reader.connections if channel.topic in topics]
-            # rosbags' indexed reading finds nothing, or fails, in a file without message indexes.
-            unindexed = isinstance(reader, McapReader) and not any(
-                chunk.channel_count for chunk in reader.chunks
-            )
-            read = reader.messages_scan if unindexed else reader.messages
             try:
-                for channel, time_ns, data in read(channels) if channels else ():
+                for channel, time_ns, data in reader.messages(channels) if channels else ():
                     packed = data.startswith(_ZSTD_MAGIC)
                     yield channel.topic, time_ns, zstd.decompress(data) if packed else data
             except Exception as error:  # rosbags lets each of its decoders' own errors through.
@@ -85,7 +81,9 @@ class Storage:
                 reader = whole(source)
                 reader.open()
                 self._exits.callback(reader.close)
-                return reader
+                # rosbags finds nothing, or fails, in a file without message indexes.
+                if whole is not McapReader or any(c.channel_count for c in reader.chunks):
+                    return reader
         try:
             reader = cut(source)
             self._exits.callback(reader.close)
@@ -112,8 +110,3 @@ class Storage:
             while block := packed.read1(_BLOCK_BYTES):
                 plain.write(block)
         return copy
-
-
-def _in_number_order(file: Path) -> list[str]:
-    """bag_2 before bag_10."""
-    return [part.zfill(12) if part.isdecimal() else part for part in re.split(r"(\d+)", file.name)]

@@ -8,6 +8,7 @@ from made_bags import KITTI_BASELINE, PERIOD, START, picture
 
 from context_proposals.core.errors import InputError
 from context_proposals.io import Topics, open_recording
+from context_proposals.messages.stamps import stamp_ns
 
 
 def read(tmp_path, rows, **options):
@@ -128,10 +129,14 @@ def test_a_slow_and_late_detector_meets_its_own_frames(tmp_path, caplog):
 
 
 @pytest.mark.parametrize("stamped", [True, False], ids=["at publication", "empty header"])
-def test_detections_without_the_images_stamp_go_to_the_image_before(tmp_path, caplog, stamped):
+def test_detections_without_the_images_stamp_pass_unjudged_as_they_are(tmp_path, caplog, stamped):
     times = [START + i * PERIOD + 60_000_000 for i in range(4)]
     rows = [("/yolo", t, made.detections(f"n{i}", t * stamped)) for i, t in enumerate(times)]
-    assert detected(read(tmp_path, made.stereo(4) + rows)) == [[f"n{i}"] for i in range(4)]
+    bag, unmatched = open_recording(made.write(tmp_path / "bag", made.stereo(4) + rows)), []
+    bag.on_unmatched = unmatched.append
+    assert detected(list(bag)) == [None] * 4
+    assert [u.detections.names[0] for u in unmatched] == [f"n{i}" for i in range(4)]
+    assert [stamp_ns(u.detection_array.header) for u in unmatched] == [t * stamped for t in times]
     assert "copy the image's header" in caplog.text
 
 
@@ -216,7 +221,7 @@ def test_two_rigs_are_the_users_choice(tmp_path):
     [
         (["/objects"], "/objects"),
         (["/objects", "/proposals", "/yolo/objects"], "/yolo/objects"),
-        (["/objects", "/detections_filtered"], ""),
+        (["/objects", "/tracks", "/detections_filtered", "/detections_rescored"], ""),
     ],
 )
 def test_our_own_outputs_are_not_taken_for_a_detectors(tmp_path, topics, chosen):
