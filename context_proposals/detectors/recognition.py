@@ -11,6 +11,7 @@ from context_proposals.detectors.layouts import Layout, Outputs, Size
 _MAX_SHARE = 2  # Coordinates that all stay below this are no pixels.
 _MAX_CELLS = 8  # An undecoded centre stays within a few cells of its own.
 _MAX_QUERIES = 1000  # Longer lists of boxes are anchors.
+_MAX_CLASSES = 1300  # LVIS has 1203.
 _MANY_ROWS = 50
 _COCO_IDS = 91
 
@@ -59,15 +60,13 @@ def _of_table(table: np.ndarray, size: Size, classes: int) -> Layout | None:
         return _of_list(table)
     if 4 < rows < columns and _are_chances(table[4:]) and table[:4].max() > _MAX_SHARE:
         return layouts.YOLOV8
-    if columns < 5 or not _are_chances(table[:, 4:]):
+    if not 5 <= columns <= _MAX_CLASSES or not _are_chances(table[:, 4:]):
         return None
     if layouts.anchor_points(size, rows) is not None:
         return _of_anchor_free(table, classes)
     if table[:, :4].max() > _MAX_SHARE:
         return layouts.YOLOV5 if columns > 5 else None
-    is_shares = (
-        max(rows, columns) <= _MAX_QUERIES and table[:, :4].min() >= 0 and table[:, :4].any()
-    )
+    is_shares = rows <= _MAX_QUERIES and table[:, :4].min() >= 0 and table[:, :4].any()
     return layouts.RTDETR_ULTRALYTICS_SCORES if is_shares else None
 
 
