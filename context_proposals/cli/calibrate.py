@@ -9,7 +9,7 @@ from context_proposals.cli import options
 from context_proposals.core.class_list import ClassList
 from context_proposals.io.kitti import ObjectFolder
 from context_proposals.training.calibration import calibrate
-from context_proposals.training.promise import CONFIDENCE
+from context_proposals.training.tolerance_bound import CONFIDENCE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from context_proposals.training.plan import Plan
-from context_proposals.training.rebuild import train
+from context_proposals.training.train import train
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

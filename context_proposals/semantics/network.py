@@ -30,8 +30,13 @@ def network_input(image: np.ndarray, pixels: int) -> np.ndarray:
     return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
 
 
+def network_zoom(image: np.ndarray, pixels: int) -> float:
+    """About how much the image is enlarged for the network."""
+    return min(math.sqrt(pixels / (image.shape[0] * image.shape[1])), MOST_ZOOM)
+
+
 def _input_size(image: np.ndarray, pixels: int) -> tuple[int, int]:
-    zoom = min(math.sqrt(pixels / (image.shape[0] * image.shape[1])), MOST_ZOOM)
+    zoom = network_zoom(image, pixels)
     height, width = (max(round(side * zoom / INPUT_MULTIPLE), 1) for side in image.shape[:2])
     return height * INPUT_MULTIPLE, width * INPUT_MULTIPLE
 

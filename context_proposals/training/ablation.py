@@ -16,7 +16,7 @@ from context_proposals.proposals.proposer import Candidates, rerank
 from context_proposals.proposals.ranking import Ranking
 from context_proposals.semantics import Semantics
 from context_proposals.training.context import context_samples, fit_svm, survey
-from context_proposals.training.corpus import Corpus, boxed_frames
+from context_proposals.training.dataset import Dataset, boxed_frames
 from context_proposals.training.proposals import (
     POSITIVE,
     RECIPES,
@@ -41,7 +41,7 @@ def cue_ablation(
     `frames` limits how many of `kitti/val` are scored.
     """
     kind, recipe = settings.candidates, RECIPES[settings.candidates]
-    seen = views(Corpus(Path(data_root)).held_out, settings, "ablation: fitting", PLAIN)
+    seen = views(Dataset(Path(data_root)).held_out, settings, "ablation: fitting", PLAIN)
     samples = collect_samples(seen, kind, seed=0)
     subsets: dict[str, tuple[str, ...]] = {cue: (cue,) for cue in recipe.cues}
     subsets[" + ".join(PAPER_CUES)] = PAPER_CUES
@@ -67,9 +67,9 @@ def cue_ablation(
     for name, ranking in rankings.items():
         variants["regression", name] = replace(full, regressors=ranking.regressors), True
 
-    if recipe.hedges:
-        variants["regression", "all, with hedges"] = (
-            replace(full, box_variants=np.array(recipe.hedges)),
+    if recipe.box_variants:
+        variants["regression", "all, with box_variants"] = (
+            replace(full, box_variants=np.array(recipe.box_variants)),
             True,
         )
 
@@ -94,7 +94,7 @@ def cue_ablation(
 def context_splits(data_root: Path, settings: Settings) -> dict[str, list[float]]:
     """For each class, the context SVM's percent correct on random halves of the `train` samples."""
     kind = settings.context_maps
-    surveyed = survey(Corpus(Path(data_root)).boxed, Semantics(settings), [kind])
+    surveyed = survey(Dataset(Path(data_root)).boxed, Semantics(settings), [kind])
     accuracies: dict[str, list[float]] = {}
     for name in OBJECTS:
         vectors, positive = context_samples(surveyed, kind, name, seed=0)

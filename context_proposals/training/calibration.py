@@ -19,9 +19,9 @@ from context_proposals.fusion.judgement import MOST_UNSEEN, cue_forest
 from context_proposals.fusion.weighing import FUSION_FILE, Weighing
 from context_proposals.io.kitti import ObjectFolder
 from context_proposals.metrics.filtering import FALSE, TRUE
-from context_proposals.training.corpus import boxed_frames
+from context_proposals.training.dataset import boxed_frames
 from context_proposals.training.fusion import Trials, centred_on, collect_trials
-from context_proposals.training.promise import Promise, examples_needed, promise
+from context_proposals.training.tolerance_bound import Promise, examples_needed, promise
 from context_proposals.training.views import PLAIN, views
 
 DETECTOR = "calibrated"

@@ -14,10 +14,11 @@ from context_proposals.io.segmentation import SegmentationFolder, has_pixel_labe
 from context_proposals.metrics.miou import mean_iou
 from context_proposals.metrics.recall import recall
 from context_proposals.proposals import Proposer
-from context_proposals.training.corpus import Corpus, boxed_frames
+from context_proposals.training.dataset import Dataset, boxed_frames
 from context_proposals.training.plan import Plan
 from context_proposals.training.views import PLAIN, views
 
+HELD_OUT = "held-out drives"
 OWN_TERMS = (
     "Those of the training data. Training began from weights fitted on ImageNet, and any teachers "
     "were DINOv2 and Segment Anything."
@@ -49,10 +50,10 @@ def _scores(root: Path, settings: Settings) -> dict[str, float]:
 
 
 def model_card(
-    corpus: Corpus, plan: Plan, start: ModelFolder | None, settings: Settings
+    dataset: Dataset, plan: Plan, start: ModelFolder | None, settings: Settings
 ) -> dict[str, Any]:
-    folders = [frame.folder.path for frame in (*corpus.boxed, *corpus.held_out)]
-    folders += [frame.folder.path for frame in corpus.painted]
+    folders = [frame.folder.path for frame in (*dataset.boxed, *dataset.held_out)]
+    folders += [frame.folder.path for frame in dataset.painted]
     data = {f"{path.parent.name}/train": count for path, count in Counter(folders).items()}
     terms = "Those of the training data, and of the model below." if start else OWN_TERMS
     is_public = any(name.lower().startswith(("kitti", "camvid")) for name in data)
@@ -60,9 +61,9 @@ def model_card(
     card = {
         "data": data,
         "terms": terms + PUBLIC_TERMS * is_public,
-        "scores": _scores(corpus.root, settings) or "There was no val folder to score on.",
+        "scores": _scores(dataset.root, settings) or "There was no val folder to score on.",
         "plan": {**done, "start": Path(plan.start).name},
     }
     if not plan.context:
-        card["held-out drives"] = sorted(corpus.held_out_drives)
+        card[HELD_OUT] = sorted(dataset.held_out_drives)
     return {**card, "derived from": start.card} if start else card

@@ -22,7 +22,7 @@ from context_proposals.core.errors import InputError
 from context_proposals.io.kitti import read_image
 from context_proposals.metrics.difficulty import named
 from context_proposals.semantics import Semantics
-from context_proposals.training.corpus import BoxedFrame
+from context_proposals.training.dataset import BoxedFrame
 from context_proposals.training.views import thinned
 
 NEGATIVES = 5000  # As in the paper.

@@ -46,10 +46,8 @@ def drives_of(folder: Path, names: list[str]) -> list[str]:
 
 
 def drives_with_share(counts: Mapping[str, np.ndarray], share: float) -> set[str]:
-    """Some drives, but not all, that hold about this share of each thing counted."""
+    """Some of two or more drives, but not all, that hold about this share of each thing counted."""
     drives = sorted(counts)
-    if len(drives) < 2:
-        raise InputError("All frames are of one drive: add another, or split it in frames.tsv.")
     table = np.array([counts[drive] for drive in drives])
     shares = (table / np.maximum(table.sum(axis=0), 1))[:, table.any(axis=0)]
     count = min(MOST_TRIES, MOST_DRAWS // len(drives))

@@ -28,7 +28,7 @@ from context_proposals.metrics.filtering import (
 )
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.regression import shifted
-from context_proposals.training.corpus import split_labels
+from context_proposals.training.dataset import split_labels
 from context_proposals.training.views import View
 
 # The labels, a little shifted, stand for a detector that sees everything and is never quite sure.

@@ -18,6 +18,18 @@ class Plan:
     teachers: bool = setting(
         True, "Have DINOv2 and Segment Anything, from huggingface.co, label pixels in boxed frames."
     )
+    rate: float = setting(
+        0.0,
+        "Share of the full learning rate; 0 is all of it from ImageNet, and a tenth from a model.",
+        limits=(0, 4),
+    )
+    incomplete: str = setting(
+        "inria,indoor", "Data sets whose labels miss road users, which teach no background: a,b."
+    )
+    detectors: str = setting(
+        "yolov8n,yolov5n",
+        "COCO-trained ONNX files in DATA/detectors whose false alarms are learned from: a,b.",
+    )
     paper: bool = setting(True, "Also fit the forests that paper.yaml needs.")
     context: str = setting(
         "",
@@ -26,3 +38,8 @@ class Plan:
 
     def __post_init__(self) -> None:
         validate(self)
+
+
+def listed(names: str) -> list[str]:
+    """The names between the commas of an option."""
+    return sorted({name.strip() for name in names.split(",")} - {""})

@@ -19,7 +19,7 @@ from context_proposals.proposals.features import describe
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.ranking import Ranking
 from context_proposals.proposals.regression import Regressors, shifts_between
-from context_proposals.training.corpus import split_labels
+from context_proposals.training.dataset import split_labels
 from context_proposals.training.views import PLAIN, VARIED, Cameras, View
 
 POSITIVE, NEGATIVE = 0.5, 0.4  # IoUs with a label.
@@ -48,7 +48,7 @@ class Recipe:
     objectness: Trees
     detector: Trees
     forest_share: float
-    hedges: tuple[tuple[float, float, float], ...]
+    box_variants: tuple[tuple[float, float, float], ...]
     ridge: float
     negatives: int
     with_labels: bool
@@ -62,7 +62,7 @@ RECIPES = {
         objectness=Trees(32, 12, 8, 0.3),
         detector=Trees(24, 12, 5, 0.3),
         forest_share=0.2,
-        hedges=((1.4, 1.0, 0.3), (0.65, 0.85, 0.4), (1.2, 0.85, 0.2), (1.7, 1.15, 0.45)),
+        box_variants=((1.4, 1.0, 0.3), (0.65, 0.85, 0.4), (1.2, 0.85, 0.2), (1.7, 1.15, 0.45)),
         ridge=8,
         negatives=60,
         with_labels=False,
@@ -74,7 +74,7 @@ RECIPES = {
         objectness=Trees(15, 20, 2, 1.0),
         detector=Trees(20, 25, 3, 1.0),
         forest_share=1,
-        hedges=(),
+        box_variants=(),
         ridge=0.1,
         negatives=200,
         with_labels=True,
@@ -166,7 +166,7 @@ def fit_ranking(samples: Samples, recipe: Recipe, seed: int) -> Ranking:
         tuple(fit_forest(features, rows, cues, recipe.detector, seed) for rows in detected),
         regressors,
         recipe.forest_share,
-        np.reshape(recipe.hedges, (-1, 3)),
+        np.reshape(recipe.box_variants, (-1, 3)),
     )
 
 

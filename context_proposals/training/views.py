@@ -17,7 +17,7 @@ from context_proposals.evaluation.perturbations import UNCHANGED, Perturbation
 from context_proposals.io.kitti import Labels
 from context_proposals.proposals.evidence import Evidence
 from context_proposals.semantics import Semantics
-from context_proposals.training.corpus import BoxedFrame
+from context_proposals.training.dataset import BoxedFrame
 
 # Each with whether it keeps the right image: one model serves frames with and without depth.
 Cameras = Sequence[tuple[Perturbation, bool]]

@@ -15,8 +15,8 @@ from context_proposals.semantics import Semantics  # noqa: E402
 from context_proposals.semantics.layout import BOX, BYTES  # noqa: E402
 from context_proposals.semantics.network import HALF_FILE, network_input  # noqa: E402
 from context_proposals.synthetic import Street  # noqa: E402
-from context_proposals.training.corpus import Example  # noqa: E402
-from context_proposals.training.network import crops, descent, export, losses  # noqa: E402
+from context_proposals.training.dataset import Example  # noqa: E402
+from context_proposals.training.network import crops, export, losses, trainer  # noqa: E402
 from context_proposals.training.network.photometry import normalised  # noqa: E402
 from context_proposals.training.network.restore import restore  # noqa: E402
 
@@ -66,12 +66,12 @@ def test_the_shipped_network_survives_restoring_and_exporting():
 
 
 def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
-    monkeypatch.setattr(descent, "STEPS_A_CHECKPOINT", 2)
-    corpus = SimpleNamespace(draw=lambda _: one_box(), boxed=[SimpleNamespace(example=one_box)])
+    monkeypatch.setattr(trainer, "STEPS_A_CHECKPOINT", 2)
+    dataset = SimpleNamespace(draw=lambda _: one_box(), boxed=[SimpleNamespace(example=one_box)])
 
     def run(work, stop_after=None):
         torch.manual_seed(0)
-        module, calls = torch.nn.Conv2d(3, 32, 3).to(descent.DEVICE), []
+        module, calls = torch.nn.Conv2d(3, 32, 3).to(trainer.DEVICE), []
 
         def loss(batch):
             calls.append(1)
@@ -81,8 +81,8 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatc
             return {"loss": (module(pixels) - torch.rand(1).item()).square().mean()}
 
         work.mkdir(exist_ok=True)
-        course = descent.Course("toy", 5, 2, {"": 0.1})
-        descent.descend(module, loss, crops.Crops(corpus, [], 0), course, work)
+        schedule = trainer.Schedule("toy", 5, 2, {"": 0.1})
+        trainer.optimise(module, loss, crops.Crops(dataset, [], 0), schedule, work)
         return module.weight.tolist(), len(calls)
 
     whole = run(tmp_path / "a")

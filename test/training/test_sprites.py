@@ -7,8 +7,8 @@ import pytest
 from context_proposals.core.classes import LABELS
 from context_proposals.io.segmentation import IGNORED
 from context_proposals.semantics.layout import DENSE_CLASSES
-from context_proposals.training.corpus import Example
-from context_proposals.training.network import answers, figures, pasting, sprites
+from context_proposals.training.dataset import Example
+from context_proposals.training.network import figures, partial_labels, pasting, sprites
 
 
 def empty_street():
@@ -49,13 +49,13 @@ def test_pasted_pixels_and_labels_lie_in_boxes_of_their_class(rendered, seed):
     ("label", "allowed"),
     [
         (LABELS.index("road"), {"road"}),
-        (answers.ROAD_OR_MARKING, {"road", "road_marking"}),
-        (answers.GUESSED + LABELS.index("road"), {"road", "road_marking"}),
-        (answers.GUESSED + LABELS.index("sky"), {"sky"}),
-        (answers.NOBODY, set(LABELS) - {"pedestrian", "cyclist"}),
+        (partial_labels.ROAD_OR_MARKING, {"road", "road_marking"}),
+        (partial_labels.GUESSED + LABELS.index("road"), {"road", "road_marking"}),
+        (partial_labels.GUESSED + LABELS.index("sky"), {"sky"}),
+        (partial_labels.NOBODY, set(LABELS) - {"pedestrian", "cyclist"}),
     ],
 )
 def test_partial_labels_allow_what_may_be_true(label, allowed):
-    table, weights = answers.answer_tables()
+    table, weights = partial_labels.label_tables()
     assert set(np.array(LABELS)[table[label] > 0]) == allowed
     assert weights[label] > weights[IGNORED] == 0

@@ -15,8 +15,8 @@ from context_proposals.core.model_folder import write_model  # noqa: E402
 from context_proposals.core.settings import Settings  # noqa: E402
 from context_proposals.io.segmentation import IGNORED  # noqa: E402
 from context_proposals.semantics import Semantics  # noqa: E402
-from context_proposals.training.corpus import Corpus, Example  # noqa: E402
-from context_proposals.training.network import answers, crops, outlines, recipe, teacher  # noqa: E402
+from context_proposals.training.dataset import Dataset, Example  # noqa: E402
+from context_proposals.training.network import crops, outlines, partial_labels, recipe, teacher  # noqa: E402
 from context_proposals.training.network.sprites import CYCLIST, PEDESTRIAN, Sprite  # noqa: E402
 from context_proposals.training.plan import Plan  # noqa: E402
 
@@ -37,7 +37,7 @@ def test_the_teacher_labels_a_frame_that_it_has_not_seen():
     taught, unseen = teacher.Teacher(), hedge(9, 150)
     taught.learn([SimpleNamespace(example=lambda n=n: hedge(n, 50 + 60 * n)) for n in range(3)])
     guesses = teacher.guessed_labels(taught.probabilities(unseen.image))
-    assert (guesses == answers.GUESSED + unseen.labels).mean() > 0.9
+    assert (guesses == partial_labels.GUESSED + unseen.labels).mean() > 0.9
 
 
 def test_a_network_is_trained_from_imagenet_with_its_teacher(tmp_path, monkeypatch):
@@ -58,9 +58,9 @@ def test_a_network_is_trained_from_imagenet_with_its_teacher(tmp_path, monkeypat
             cv2.imwrite(str(folder / f"{number}.png"), pixels)
     monkeypatch.setattr(recipe, "outline", lambda _: [])
     monkeypatch.setattr(recipe, "CALIBRATION_IMAGES", 1)
-    corpus = Corpus(tmp_path)
-    files = recipe.trained_network(corpus, Plan(steps=2, batch=2), None, tmp_path)
-    assert (corpus.boxed[0].example().labels[:, :40] == answers.GUESSED + SKY).mean() > 0.9
+    dataset = Dataset(tmp_path)
+    files = recipe.trained_network(dataset, Plan(steps=2, batch=2), None, tmp_path)
+    assert (dataset.boxed[0].example().labels[:, :40] == partial_labels.GUESSED + SKY).mean() > 0.9
     write_model(tmp_path / "model", files, {})
     scene = Semantics(Settings(model=str(tmp_path / "model"), device="cpu")).infer(example.image)
     assert scene.probabilities.sum(axis=2).mean() == pytest.approx(255, abs=6)
@@ -68,13 +68,15 @@ def test_a_network_is_trained_from_imagenet_with_its_teacher(tmp_path, monkeypat
 
 def test_boxes_say_who_a_guessed_person_is_and_where_nobody_is():
     labels = np.full((100, 200), IGNORED, np.uint8)
-    labels[20:80, 40:50] = labels[20:80, 150:160] = answers.GUESSED + LABELS.index("pedestrian")
+    labels[20:80, 40:50] = labels[20:80, 150:160] = partial_labels.GUESSED + LABELS.index(
+        "pedestrian"
+    )
     boxes, unsure = np.array([[30.0, 10, 70, 90]]), np.array([[100.0, 0, 120, 20]])
     example = Example(None, labels, True, False, boxes, np.array([CYCLIST]), unsure)
     crops.complete_labels(example)
     assert labels[70, 45] == LABELS.index("cyclist")
     assert labels[70, 155] == labels[10, 110] == labels[85, 65] == IGNORED
-    assert labels[50, 100] == answers.NOBODY
+    assert labels[50, 100] == partial_labels.NOBODY
 
 
 def test_each_outline_returns_to_its_own_sprite(monkeypatch):

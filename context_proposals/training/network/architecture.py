@@ -29,6 +29,11 @@ class Outputs(NamedTuple):
     dense: Tensor
 
 
+def normalised(images: Tensor) -> Tensor:
+    """(N, H, W, 3) bytes as the network's (N, 3, H, W) input."""
+    return (images.movedim(3, 1).float() - PIXEL_CENTRE) / PIXEL_SPREAD
+
+
 def imagenet_input(images: Tensor) -> Tensor:
     """Our normalised BGR images as the RGB ones that pretrained networks expect."""
     rgb = (images.flip(1) * PIXEL_SPREAD + PIXEL_CENTRE) / 255

@@ -7,11 +7,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from context_proposals.semantics.layout import BLIND, BOX, OFFSET_UNIT, SIZE_UNIT, STRIDE
-from context_proposals.training.network.answers import answer_tables
 from context_proposals.training.network.architecture import Outputs
-from context_proposals.training.network.descent import DEVICE
+from context_proposals.training.network.partial_labels import NOBODY, label_tables
+from context_proposals.training.network.trainer import DEVICE
 
-ALLOWED, LABEL_WEIGHTS = (torch.from_numpy(table).to(DEVICE) for table in answer_tables())
+# Where this much of the view is lost, nothing else is taught.
+ALL_LOST = 0.95
+ALLOWED, LABEL_WEIGHTS = (torch.from_numpy(table).to(DEVICE) for table in label_tables())
 
 
 def decoded(dense: Tensor) -> Tensor:
@@ -52,19 +54,20 @@ def _label_loss(logits: Tensor, labels: Tensor, seen: Tensor) -> Tensor:
     allowed = functional.embedding(labels.int(), ALLOWED).movedim(3, 1).contiguous()
     right = ((chances * allowed).sum(1) + 1e-12).log()
     weight = LABEL_WEIGHTS[labels.int()] * seen.repeat_interleave(2, 1).repeat_interleave(2, 2)
-    return -(right * weight).sum() / weight.sum().clamp(min=0.1 * weight.numel())
+    # Most pixels say only that nobody is there. That is easy, and must not dilute the others.
+    telling = (weight * (labels != NOBODY)).sum()
+    return -(right * weight).sum() / telling.clamp(min=0.4 * weight.numel())
 
 
-def losses(ours: Outputs, batch: dict[str, Tensor], unseen: Tensor) -> dict[str, Tensor]:
-    """`unseen` (N, h, w) marks the cells that show nothing."""
-    dense, seen = ours.dense.float(), ~unseen
+def losses(ours: Outputs, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    dense, seen = ours.dense.float().contiguous(), batch["lost"] < ALL_LOST
     box, overlap = _box_loss(decoded(dense), batch["box"], batch["box_weight"] * seen)
     classes = torch.arange(BLIND, device=dense.device)[:, None, None]
     wanted = (batch["object"][:, None] == classes) * overlap.clamp(min=0.2)[:, None]
-    blind = functional.binary_cross_entropy_with_logits(dense[:, BLIND], unseen.float())
+    blind = functional.binary_cross_entropy_with_logits(dense[:, BLIND], batch["lost"])
     return {
         "labels": 2 * _label_loss(ours.labels.float(), batch["labels"], seen),
         "scores": 1.5 * _score_loss(dense[:, :BLIND], wanted, batch["score_weight"] * seen),
         "boxes": 2 * box,
-        "blind": 0.5 * blind,
+        "blind": 1.0 * blind,
     }

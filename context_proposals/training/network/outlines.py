@@ -11,15 +11,16 @@ import torch
 from tqdm import trange
 
 from context_proposals.core.boxes import areas
-from context_proposals.training.network.architecture import imagenet_input
-from context_proposals.training.network.descent import DEVICE
-from context_proposals.training.network.photometry import normalised
-from context_proposals.training.network.sprites import Sprite
+from context_proposals.training.network.architecture import imagenet_input, normalised
+from context_proposals.training.network.sprites import CYCLIST, PEDESTRIAN, Sprite
+from context_proposals.training.network.trainer import DEVICE
 
 SAM = "facebook/sam-vit-base"
 # Its encoder costs the same whatever it is shown, so it is shown a sheet of people at a time.
 SHEET, TILES = 1024, 4
 TILE = SHEET // TILES
+# Of each class, the tallest.
+MOST_OUTLINED = {PEDESTRIAN: 288, CYCLIST: 64}
 LEAST_HEIGHT, LEAST_CONTRAST = 52, 14  # Pixels, and the deviation of their levels in the box.
 # An outline is kept if the model rates it this well, and it spans this much of its box each way.
 LEAST_RATING, LEAST_SPAN = 0.75, (0.6, 0.82)
@@ -65,12 +66,17 @@ def outline(sprites: Sequence[Sprite]) -> list[Sprite]:
     """The sprites that have a clear outline, with that as their alpha."""
     from transformers import SamModel  # Slow to import.
 
-    sprites = [sprite for sprite in sprites if _is_plain_to_see(sprite)]
+    sprites = sorted(filter(_is_plain_to_see, sprites), key=lambda s: s.box[1] - s.box[3])
+    sprites = [
+        sprite
+        for kind, most in MOST_OUTLINED.items()
+        for sprite in [sprite for sprite in sprites if sprite.kind == kind][:most]
+    ]
     model, found = SamModel.from_pretrained(SAM).to(DEVICE, torch.bfloat16), []
     for first in trange(0, len(sprites), TILES**2, desc="outlines"):
         shown = sprites[first : first + TILES**2]
         sheet, places, boxes = _sheet(shown)
-        pixels = imagenet_input(normalised(torch.from_numpy(sheet[None]).movedim(3, 1).float()))
+        pixels = imagenet_input(normalised(torch.from_numpy(sheet[None])))
         answer = model(
             pixels.to(DEVICE, torch.bfloat16),
             input_boxes=torch.from_numpy(boxes[None]).to(DEVICE),

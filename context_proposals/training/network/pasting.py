@@ -1,4 +1,4 @@
-"""Pasting road users into a training frame, and things in front of them."""
+"""Pasting road users into a training tile, and things in front of them."""
 
 from __future__ import annotations
 
@@ -11,8 +11,12 @@ from context_proposals.core.boxes import areas, intersections
 from context_proposals.core.classes import LABELS
 from context_proposals.io.segmentation import IGNORED
 from context_proposals.semantics.layout import DENSE_CLASSES
-from context_proposals.training.corpus import Example
-from context_proposals.training.network.sprites import CYCLIST, PEDESTRIAN, Sprite
+from context_proposals.synthetic.cutouts import lay, layer_of
+from context_proposals.training.dataset import Example
+from context_proposals.training.network.sprites import PEDESTRIAN, Sprite, posed
+
+POSED_SHARE = 0.45
+LEAST_PASTED = 26  # Pixels.
 
 
 def area_of(box: np.ndarray) -> tuple[slice, slice]:
@@ -25,84 +29,63 @@ def alone(xyxy: np.ndarray) -> np.ndarray:
     return intersections(xyxy, xyxy).sum(axis=1) < 1.2 * areas(xyxy)
 
 
-def _between(xyxy: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return (xyxy[:, 2] > columns[0]) & (xyxy[:, 0] < columns[1])
-
-
-def _spot(
-    example: Example, sprite: Sprite, columns: np.ndarray, rng: np.random.Generator
-) -> tuple[float, float, float]:
-    """The column, the row of the feet and the height: often small, or beside somebody else."""
-    people, height = (
-        example.xyxy[np.isin(example.classes, (PEDESTRIAN, CYCLIST))],
-        len(example.image),
-    )
-    people = people[_between(people, columns) & (people[:, 3] - people[:, 1] < sprite.tallest)]
-    if sprite.outlined and len(people) and rng.random() < 0.3:
-        left, top, right, bottom = people[rng.integers(len(people))]
-        tall = (bottom - top) * rng.uniform(0.85, 1.2)
+def _spot(example: Example, sprite: Sprite, rng: np.random.Generator) -> tuple[float, float, float]:
+    """The column, the row of the feet and the longer side: anywhere, or level with another."""
+    height, width = example.image.shape[:2]
+    sides = example.xyxy[:, 2:] - example.xyxy[:, :2]
+    rows = np.flatnonzero((sides[:, 1] > LEAST_PASTED) & (sides[:, 1] < sprite.tallest))
+    if len(rows) and rng.random() < 0.45:
+        row = rng.choice(rows)
+        (left, _, right, bottom), long = example.xyxy[row], sides[row, 1] * rng.uniform(0.85, 1.3)
         x = (left + right) / 2 + (right - left) * rng.uniform(0.45, 1.3) * rng.choice((-1, 1))
-        return x, bottom + tall * rng.uniform(0, 0.08), tall
-    tall = np.exp(rng.uniform(*np.log(np.minimum(height * np.array([0.06, 0.3]), sprite.tallest))))
-    return (
-        rng.uniform(*columns),
-        height * rng.uniform(0.44, 0.52) + tall * rng.uniform(0.7, 1.1),
-        tall,
-    )
+        beside = sprite.outlined and rng.random() < 0.6
+        return x if beside else rng.uniform(0, width), bottom + long * rng.uniform(0, 0.08), long
+    most = min(sprite.tallest, 0.9 * height)
+    long = np.exp(rng.uniform(np.log(min(LEAST_PASTED, most)), np.log(most)))
+    return rng.uniform(0, width), rng.uniform(max(0.45 * height, long), height + 0.1 * long), long
 
 
-def _blend(
-    example: Example, sprite: Sprite, layer: np.ndarray, outer: np.ndarray, rng: np.random.Generator
-) -> None:
-    """`layer` is BGRA from 0 to 1, with colours that are already multiplied by alpha."""
-    part, alpha = area_of(outer), layer[..., 3:]
-    # Towards the light of the new place, which puts many of them in the shade.
-    light = (example.image[part].mean() + 5) / (255 * layer[..., :3].mean() / alpha.mean() + 5)
+def _lit(sprite: Sprite, layer: np.ndarray, place: float, rng: np.random.Generator) -> None:
+    """Towards the mean level of the new place, which puts many of them in the shade."""
+    light = (place + 5) / (255 * layer[..., :3].mean() / (layer[..., 3].mean() + 1e-6) + 5)
     gain = min(light ** rng.uniform(0, 0.9), 1.5) * np.exp(rng.normal(0, 0.25 * sprite.outlined))
-    haze = rng.uniform(0, 0.15) * example.image[part].mean()
-    colours = 255 * gain * layer[..., :3] + alpha * haze
-    example.image[part] = np.minimum(colours + (1 - alpha) * example.image[part], 255)
-    label = LABELS.index(DENSE_CLASSES[sprite.kind]) if sprite.outlined else IGNORED
-    example.labels[part][alpha[..., 0] > 0.35] = label
+    layer[..., :3] = gain * layer[..., :3] + layer[..., 3:] * rng.uniform(0, 0.15) * place / 255
 
 
-def paste_sprites(
-    example: Example, sprites: Sequence[Sprite], columns: np.ndarray, rng: np.random.Generator
-) -> None:
-    """Stand a few road users on the ground, between two columns."""
-    for _ in range(rng.integers(1, 6)):
+def paste_sprites(example: Example, sprites: Sequence[Sprite], rng: np.random.Generator) -> None:
+    """Put a few people into the picture, some of them in unusual poses."""
+    limits = np.tile(example.image.shape[1::-1], 2)
+    for _ in range(rng.integers(1, 4)):
         sprite = sprites[int(rng.integers(len(sprites)))]
-        x, foot, tall = _spot(example, sprite, columns, rng)
-        zoom = tall / (sprite.box[3] - sprite.box[1]) * np.exp(rng.normal(0, (0.06, 0)))
+        if sprite.outlined and sprite.kind == PEDESTRIAN and rng.random() < POSED_SHARE:
+            sprite = posed(sprite, rng)
+        x, foot, long = _spot(example, sprite, rng)
+        zoom = long / (sprite.box[2:] - sprite.box[:2]).max() * np.exp(rng.normal(0, (0.06, 0)))
         size = np.maximum(sprite.pixels.shape[1::-1] * zoom, 2).round().astype(int)
         box = sprite.box * np.tile(size / sprite.pixels.shape[1::-1], 2)
-        corner = np.array([x - size[0] / 2, foot - box[3]]).round().astype(int)
-        outer = np.hstack([corner, corner + size])
-        covered = np.tile(corner, 2) + box if sprite.outlined else outer
-        hidden = intersections(example.xyxy, covered[None])[:, 0] / np.maximum(
-            areas(example.xyxy), 1
-        )
-        if (
-            corner.min() < 0
-            or (outer[2:] > example.image.shape[1::-1]).any()
-            or (hidden > 0.5).any()
-        ):
-            continue
-        layer = cv2.cvtColor(sprite.pixels, cv2.COLOR_RGBA2mRGBA) / np.float32(255)
-        layer = cv2.resize(layer, size.tolist(), interpolation=cv2.INTER_AREA)
-        layer = cv2.GaussianBlur(layer, (3, 3), rng.uniform(0.3, 0.7))
+        layer = cv2.GaussianBlur(layer_of(sprite.pixels, size), (3, 3), rng.uniform(0.2, 0.7))
         if rng.random() < 0.5:
             layer, box[::2] = layer[:, ::-1], size[0] - box[2::-2]
-        _blend(example, sprite, layer, outer, rng)
-        example.xyxy = np.vstack([example.xyxy, box + np.tile(corner, 2)])
+        corner = np.array([x - size[0] / 2, foot - box[3]]).round().astype(int)
+        box = box + np.tile(corner, 2)
+        shown = box.clip(0, limits)
+        covered = box if sprite.outlined else np.hstack([corner, corner + size])
+        hidden = intersections(example.xyxy, covered[None])[:, 0] > 0.5 * areas(example.xyxy)
+        if hidden.any() or areas(shown[None]) < max(0.5 * areas(box[None])[0], 30):
+            continue
+        _lit(sprite, layer, example.image[area_of(shown)].mean(), rng)
+        part, alpha = lay(example.image, layer, corner)
+        label = LABELS.index(DENSE_CLASSES[sprite.kind]) if sprite.outlined else IGNORED
+        example.labels[part][alpha > 0.35] = label
+        example.xyxy = np.vstack([example.xyxy, shown])
         example.classes = np.append(example.classes, sprite.kind)
 
 
-def paste_cover(example: Example, columns: np.ndarray, rng: np.random.Generator) -> None:
+def paste_cover(example: Example, rng: np.random.Generator) -> None:
     """Hide an object's foot or side behind another part of the frame, as a hedge or a rail does."""
     xyxy, size = example.xyxy, np.array(example.image.shape[1::-1])
-    for box in rng.permutation(xyxy[alone(xyxy) & _between(xyxy, columns)])[:2]:
-        share, past = rng.uniform(0.2, 0.55), rng.uniform(0.1, 0.6, 3)
+    for box in rng.permutation(xyxy[alone(xyxy)])[:2]:
+        share, past = rng.uniform(0.2, 0.65), rng.uniform(0.1, 0.6, 3)
         shares = [
             (-past[0], 1 - share, 1 + past[1], 1 + past[2] / 2),
             (-past[0], -past[1], share, 1 + past[2] / 2),
@@ -127,13 +110,12 @@ def _soft_edges(length: int) -> np.ndarray:
     return np.hanning(length + 2)[1:-1].clip(0, 0.3) / 0.3
 
 
-def paste_poles(example: Example, columns: np.ndarray, rng: np.random.Generator) -> None:
+def paste_poles(example: Example, rng: np.random.Generator) -> None:
     """Stand a pole or two in front of somebody, or anywhere: not all that is pasted is a person."""
-    height = len(example.image)
-    seen = example.xyxy[_between(example.xyxy, columns)]
+    (height, width), seen = example.image.shape[:2], example.xyxy
     for _ in range(rng.integers(1, 3)):
-        x, foot = rng.uniform(*columns), height * rng.uniform(0.55, 0.8)
-        wide, tall = rng.uniform(2, 9), height * np.exp(rng.uniform(np.log(0.06), 0))
+        x, foot = rng.uniform(0, width), height * rng.uniform(0.55, 1)
+        wide, tall = rng.uniform(2, 9), height * np.exp(rng.uniform(np.log(0.15), 0))
         if len(seen) and rng.random() < 0.6:
             left, top, right, bottom = seen[rng.integers(len(seen))]
             x, foot = rng.uniform(left, right), bottom + (bottom - top) * rng.uniform(0.1, 0.8)

@@ -17,21 +17,21 @@ CORE_CELLS_A_PIXEL = np.pi / 4 * (CORE / STRIDE) ** 2
 
 
 def dense_targets(
-    xyxy: np.ndarray, classes: np.ndarray, known: np.ndarray
+    xyxy: np.ndarray, classes: np.ndarray, background: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Assign each cell to the box whose centre is nearest, in units of that box's size.
 
     Args:
         xyxy: (N, 4) boxes in crop pixels.
         classes: (N,) indices into `DENSE_CLASSES`.
-        known: (h, w) bool, the cells where an object without a box cannot be.
+        background: (h, w) the weight of "no object" at each cell; 0 where one may lack a box.
 
     Returns:
         Per cell: `object` (class index, or -1), `box` (4, h, w), `score_weight`, `box_weight`.
     """
-    nearest = np.ones(known.shape, np.float32)
-    owner = np.full(known.shape, -1)
-    ys, xs = ((np.arange(side, dtype=np.float32) + 0.5) * STRIDE for side in known.shape)
+    nearest = np.ones(background.shape, np.float32)
+    owner = np.full(background.shape, -1)
+    ys, xs = ((np.arange(side, dtype=np.float32) + 0.5) * STRIDE for side in background.shape)
     centres = (xyxy[:, :2] + xyxy[:, 2:]) / 2
     sides = np.maximum(xyxy[:, 2:] - xyxy[:, :2], LEAST_SIDE)
     for index, ((x, y), (width, height)) in enumerate(zip(centres, sides, strict=True)):
@@ -45,6 +45,6 @@ def dense_targets(
     return {
         "object": np.where(core, np.append(classes, -1)[owner], -1).astype(np.int8),
         "box": np.vstack([xyxy, [0, 0, 1, 1]]).astype(np.float32).T[:, owner],
-        "score_weight": (weight * (core | (known & ~ring))).astype(np.float32),
+        "score_weight": (weight * np.where(core, 1, background * ~ring)).astype(np.float32),
         "box_weight": (weight * np.where(core, 1, 0.3 * ring)).astype(np.float32),
     }

@@ -17,15 +17,15 @@ from torch.nn import functional
 from tqdm import tqdm, trange
 
 from context_proposals import semantics
+from context_proposals.core.atomic_write import atomic_write
 from context_proposals.core.classes import LABELS
 from context_proposals.core.model_folder import ModelFolder
 from context_proposals.core.settings import Settings
 from context_proposals.io.segmentation import IGNORED
-from context_proposals.training.corpus import BoxedFrame, Corpus, PaintedFrame
-from context_proposals.training.network.answers import GUESSED, MARKING, PEOPLE, ROAD
-from context_proposals.training.network.architecture import imagenet_input
-from context_proposals.training.network.descent import DEVICE
-from context_proposals.training.network.photometry import normalised
+from context_proposals.training.dataset import Dataset, PaintedFrame
+from context_proposals.training.network.architecture import imagenet_input, normalised
+from context_proposals.training.network.partial_labels import GUESSED, MARKING, PEOPLE, ROAD
+from context_proposals.training.network.trainer import DEVICE
 
 DINO = "facebook/dinov2-small"
 PATCH, WIDTH, READ_BLOCKS = 14, 384, (6, 9, 12)
@@ -33,11 +33,11 @@ PATCH, WIDTH, READ_BLOCKS = 14, 384, (6, 9, 12)
 ROWS, MOST_COLUMNS = 28, 48
 # The head answers for PARTS x PARTS parts of a patch.
 PARTS = 2
-LESSON_FRAMES, PATCHES_A_FRAME = 320, 700
+LESSON_FRAMES, PATCHES_A_FRAME = 260, 800
 HEAD_STEPS, HEAD_BATCH = 2500, 512
 SURE = 0.65
 
-# From a BGR image to ids from `answers`.
+# From a BGR image to ids from `partial_labels`.
 Guesser = Callable[[np.ndarray], np.ndarray]
 
 
@@ -85,8 +85,8 @@ class Teacher:
         columns = ROWS * image.shape[1] / image.shape[0]
         tiles = int(np.ceil(columns / MOST_COLUMNS))
         image = cv2.resize(image, (tiles * round(columns / tiles) * PATCH, ROWS * PATCH))
-        pixels = torch.from_numpy(np.stack(np.hsplit(image, tiles))).to(DEVICE).movedim(3, 1)
-        pixels = imagenet_input(normalised(pixels.float())).bfloat16()
+        pixels = torch.from_numpy(np.stack(np.hsplit(image, tiles))).to(DEVICE)
+        pixels = imagenet_input(normalised(pixels)).bfloat16()
         states = self._dino(pixels, output_hidden_states=True).hidden_states
         tokens = torch.cat([functional.layer_norm(states[b], (WIDTH,)) for b in READ_BLOCKS], 2)
         return torch.cat(tokens[:, 1:].unflatten(1, (ROWS, -1)).unbind(), 1)
@@ -109,17 +109,17 @@ class Teacher:
 
 
 def guessed_labels(probabilities: np.ndarray) -> np.ndarray:
-    """Ids from `answers`. Every person is a pedestrian: the boxes say better who rides."""
+    """Ids from `partial_labels`. Every person is a pedestrian: the boxes say better who rides."""
     probabilities[PEOPLE[0]] += probabilities[PEOPLE[1]]
     probabilities[PEOPLE[1]] = 0
     sure = probabilities.max(axis=0) > SURE
     return np.where(sure, GUESSED + probabilities.argmax(axis=0), IGNORED).astype(np.uint8)
 
 
-def dino_guesser(corpus: Corpus, seed: int) -> Guesser:
+def dino_guesser(dataset: Dataset, seed: int) -> Guesser:
     torch.manual_seed(seed)
     teacher = Teacher()
-    teacher.learn(corpus.some_painted(LESSON_FRAMES, np.random.default_rng(seed)))
+    teacher.learn(dataset.some_painted(LESSON_FRAMES, np.random.default_rng(seed)))
     return lambda image: guessed_labels(teacher.probabilities(image))
 
 
@@ -131,15 +131,18 @@ def model_guesser(model: ModelFolder) -> Guesser:
     return lambda image: GUESSED + ids[semantics.labels(network.infer(image))]
 
 
-def taught_frames(
-    frames: Sequence[BoxedFrame], folder: Path, make_guesser: Callable[[], Guesser]
-) -> list[BoxedFrame]:
-    """The frames with guessed labels. Those that are already in `folder` are kept."""
-    files = {folder / f"{number}.png": frame for number, frame in enumerate(frames)}
-    if waiting := [file for file in files if not file.exists()]:
+def teach(
+    dataset: Dataset, most: int, folder: Path, make_guesser: Callable[[], Guesser], seed: int
+) -> None:
+    """Give a sample of the boxed frames guessed labels. Those already in `folder` are kept."""
+    frames = list(dataset.boxed)
+    rows = dataset.some_boxed(most, np.random.default_rng((seed, 2)))
+    files = {row: folder / f"{row}.png" for row in rows}
+    if waiting := [row for row, file in files.items() if not file.exists()]:
         guess = make_guesser()
-        folder.mkdir(parents=True, exist_ok=True)
-        for file in tqdm(waiting, desc="teacher's labels"):
-            cv2.imwrite(str(folder / "part.png"), guess(files[file].example().image))
-            (folder / "part.png").replace(file)
-    return [replace(frame, guesses=file) for file, frame in files.items()]
+        for row in tqdm(waiting, desc="teacher's labels"):
+            with atomic_write(files[row]) as file:
+                file.write_bytes(cv2.imencode(".png", guess(frames[row].image()))[1])
+    for row, file in files.items():
+        frames[row] = replace(frames[row], guesses=file)
+    dataset.boxed = frames

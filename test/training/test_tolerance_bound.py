@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from context_proposals.training.promise import Share, examples_needed, promise
+from context_proposals.training.tolerance_bound import Share, examples_needed, promise
 
 
 def detections(rng, count):

@@ -11,11 +11,10 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from context_proposals.training.network.architecture import Network, ResNetFront
+from context_proposals.training.network.architecture import Network, ResNetFront, normalised
 from context_proposals.training.network.crops import Crops
-from context_proposals.training.network.descent import DEVICE, Course, descend
 from context_proposals.training.network.losses import losses
-from context_proposals.training.network.photometry import blind, normalised, relight
+from context_proposals.training.network.trainer import DEVICE, Schedule, optimise
 
 IMAGENET = "timm/resnet18.a1_in1k"
 # Those weights are so large that Adam would hardly move them. Batch normalisation follows each,
@@ -29,14 +28,6 @@ def _placed(module: Module) -> Module:
     return module.to(DEVICE, memory_format=torch.channels_last)
 
 
-def _degraded(batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-    """The network's input, half of it in other light, and the cells where it shows nothing."""
-    images = batch["image"].movedim(3, 1).contiguous().float()
-    images[::2] = relight(images[::2])
-    images, unseen = blind(images)
-    return normalised(images), unseen | batch["outside"]
-
-
 def _load_leading(module: nn.Module, tensors: dict[str, Tensor]) -> None:
     """Fill each tensor of the module from its namesake, whose first channels serve if wider."""
     for name, own in module.state_dict().items():
@@ -44,7 +35,7 @@ def _load_leading(module: nn.Module, tensors: dict[str, Tensor]) -> None:
             own.copy_(tensors[name][tuple(slice(side) for side in own.shape)])
 
 
-def imagenet_network(crops: Crops, course: Course, work: Path) -> Network:
+def imagenet_network(crops: Crops, schedule: Schedule, work: Path) -> Network:
     """A network with ImageNet's weights, whose stem has learned to stand in for ResNet's."""
     torch.manual_seed(crops.seed)
     network, front = _placed(Network()), _placed(ResNetFront()).eval()
@@ -55,22 +46,21 @@ def imagenet_network(crops: Crops, course: Course, work: Path) -> Network:
     )
 
     def loss(batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        images, _ = _degraded(batch)
+        images = normalised(batch["image"])
         with torch.autocast(DEVICE.type, torch.bfloat16):
             with torch.no_grad():
                 wanted = front(images)
             ours = network.stem(Network.packed(images))
         return {"stem": functional.mse_loss(ours.float(), wanted.float())}
 
-    descend(network.stem, loss, crops, course, work)
+    optimise(network.stem, loss, crops, schedule, work)
     return network
 
 
-def fit_network(network: Network, crops: Crops, course: Course, work: Path) -> None:
+def fit_network(network: Network, crops: Crops, schedule: Schedule, work: Path) -> None:
     def loss(batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        images, unseen = _degraded(batch)
         with torch.autocast(DEVICE.type, torch.bfloat16):
-            outputs = network(images)
-        return losses(outputs, batch, unseen)
+            outputs = network(normalised(batch["image"]))
+        return losses(outputs, batch)
 
-    descend(_placed(network), loss, crops, course, work)
+    optimise(_placed(network), loss, crops, schedule, work)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,13 +18,14 @@ from tqdm import tqdm
 from context_proposals.training.network.crops import Crops
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-STEPS_A_CHECKPOINT = 500
+STEPS_A_CHECKPOINT = 200
+DECAYING_SHARE = 0.5
 WEIGHT_DECAY = 0.05
 LEAST_MUON_ROWS = 32
 
 
 @dataclass
-class Course:
+class Schedule:
     """One run of training. `rates` maps the start of a parameter's name to its peak rate."""
 
     name: str
@@ -34,8 +34,9 @@ class Course:
     rates: dict[str, float]
 
     def share_of_peak(self, step: int) -> float:
-        warm_up = min(300, self.steps / 10)
-        return min((step + 1) / warm_up, 1) * (1 + math.cos(math.pi * step / self.steps)) / 2
+        """A short warm-up, a plateau, and a linear decay to nothing."""
+        warm_up = min(150, self.steps / 10)
+        return min((step + 1) / warm_up, 1, (1 - step / self.steps) / DECAYING_SHARE)
 
 
 def _matrix(kernel: Tensor) -> Tensor:
@@ -83,17 +84,17 @@ def _single_threaded(_worker: int) -> None:
     cv2.setNumThreads(0)
 
 
-def descend(
+def optimise(
     module: nn.Module,
     losses: Callable[[dict[str, Tensor]], dict[str, Tensor]],
     crops: Crops,
-    course: Course,
+    schedule: Schedule,
     work: Path,
 ) -> None:
     """Minimise the sum of `losses(batch)`, going on from any checkpoint in `work`."""
     torch.backends.cudnn.benchmark = True
-    optimisers = _Optimisers(module.to(memory_format=torch.channels_last).train(), course.rates)
-    checkpoint, step = work / f"{course.name}.pt", 0
+    optimisers = _Optimisers(module.to(memory_format=torch.channels_last).train(), schedule.rates)
+    checkpoint, step = work / f"{schedule.name}.pt", 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, DEVICE, weights_only=True)
         module.load_state_dict(saved["module"])
@@ -102,29 +103,29 @@ def descend(
         step = saved["step"]
     batches = DataLoader(
         crops,
-        course.batch,
-        sampler=itertools.count(step * course.batch),
+        schedule.batch,
+        sampler=itertools.count(step * schedule.batch),
         num_workers=min((os.cpu_count() or 1) - 1, 14),
         pin_memory=DEVICE.type == "cuda",
         worker_init_fn=_single_threaded,
     )
-    with tqdm(desc=course.name, total=course.steps, initial=step, mininterval=2) as progress:
-        for batch in batches if step < course.steps else ():
+    with tqdm(desc=schedule.name, total=schedule.steps, initial=step, mininterval=2) as progress:
+        for batch in batches if step < schedule.steps else ():
             torch.manual_seed(crops.seed << 32 | step)
             parts = losses({k: v.to(DEVICE, non_blocking=True) for k, v in batch.items()})
             module.zero_grad()
             torch.stack(list(parts.values())).sum().backward()
             nn.utils.clip_grad_norm_(module.parameters(), 5)
-            optimisers.step(course.share_of_peak(step))
+            optimisers.step(schedule.share_of_peak(step))
             step += 1
             progress.update()
             if step % 50 == 0:
                 progress.set_postfix({k: f"{v.item():.3f}" for k, v in parts.items()}, False)
-            if step % STEPS_A_CHECKPOINT == 0 or step >= course.steps:
+            if step % STEPS_A_CHECKPOINT == 0 or step >= schedule.steps:
                 states = [optimiser.state_dict() for optimiser in optimisers.both]
                 saved = {"module": module.state_dict(), "optimisers": states, "step": step}
                 torch.save(saved, checkpoint.with_suffix(".part"))
                 checkpoint.with_suffix(".part").replace(checkpoint)
-            if step >= course.steps:
+            if step >= schedule.steps:
                 break
     module.eval()

@@ -1,4 +1,4 @@
-"""Rendered cyclists and pedestrians. A few hundred frames show few riders, and fewer side-on.
+"""Rendered people, in the poses that street data rarely shows.
 
 A figure is a list of thick lines in metres: x forwards, y up, z to its side. From far enough away,
 that is all that a camera sees of a person.
@@ -6,6 +6,7 @@ that is all that a camera sees of a person.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -23,6 +24,9 @@ class Stroke(NamedTuple):
     points: np.ndarray
     thickness: float
     colour: np.ndarray
+
+
+Figure = Callable[[np.random.Generator], list[Stroke]]
 
 
 def _stroke(thickness: float, colour: np.ndarray, *points: np.ndarray | tuple) -> Stroke:
@@ -79,14 +83,49 @@ def pedestrian(rng: np.random.Generator) -> list[Stroke]:
     return _body(rng, hips, rng.uniform(-0.03, 0.15), np.array(hands), np.array(feet))
 
 
+def crouching(rng: np.random.Generator) -> list[Stroke]:
+    """Squatting, or bent to the ground."""
+    height, lean = rng.uniform(0.25, 0.7), rng.uniform(0.3, 1.3)
+    feet = [(rng.uniform(-0.1, 0.3), 0.06, side * rng.uniform(0.1, 0.2)) for side in SIDES]
+    hands = [(rng.uniform(0.3, 0.55), rng.uniform(0.05, 0.55), side * 0.2) for side in SIDES]
+    return _body(rng, np.array([-0.05, height, 0]), lean, np.array(hands), np.array(feet))
+
+
+def sitting(rng: np.random.Generator) -> list[Stroke]:
+    """On the ground."""
+    feet = [(rng.uniform(0.2, 0.55), 0.07, side * rng.uniform(0.08, 0.25)) for side in SIDES]
+    hands = [(rng.uniform(-0.5, 0.1), rng.uniform(0.05, 0.4), side * 0.27) for side in SIDES]
+    hips = np.array([-0.3, 0.12, 0])
+    return _body(rng, hips, rng.uniform(-0.5, 0.5), np.array(hands), np.array(feet))
+
+
+def _ring(radius: float) -> np.ndarray:
+    turns = np.linspace(0, 2 * np.pi, 25)
+    return radius * np.column_stack([np.cos(turns), np.sin(turns), 0 * turns])
+
+
+def wheelchair_user(rng: np.random.Generator) -> list[Stroke]:
+    paint, tyre = _colour(rng), _colour(rng, 0.03, 0.3)
+    strokes = [_stroke(0.3, tyre, (-0.27, 0.6, 0), (-0.28, 0.78, 0))]
+    for out in np.outer(SIDES, (0, 0, 0.3)):
+        frame = np.array([(-0.42, 0.92, 0), (-0.3, 0.9, 0), (-0.27, 0.48, 0), (0.25, 0.48, 0)])
+        strokes += [
+            _stroke(0.045, tyre, *(_ring(0.3) + out + (-0.18, 0.3, 0))),
+            _stroke(0.05, tyre, *(_ring(0.06) + 0.8 * out + (0.28, 0.07, 0))),
+            _stroke(0.035, paint, *(frame + 0.8 * out), 0.8 * out + (0.38, 0.1, 0)),
+        ]
+    feet = np.array([(rng.uniform(0.28, 0.4), 0.14, side * 0.1) for side in SIDES])
+    hands = np.array([(rng.uniform(-0.15, 0.2), 0.63, side * 0.28) for side in SIDES])
+    return strokes + _body(rng, np.array([-0.13, 0.57, 0]), rng.uniform(-0.1, 0.3), hands, feet)
+
+
 def cyclist(rng: np.random.Generator) -> list[Stroke]:
     paint, tyre = _colour(rng), _colour(rng, 0.03, 0.3)
     rear, front = (np.array([x + rng.normal(0, 0.02), WHEEL, 0]) for x in (-0.54, 0.55))
     bracket, saddle = np.array([-0.1, 0.28, 0]), np.array([-0.28, rng.uniform(0.85, 1), 0])
     lean, phase = rng.uniform(0.05, 0.9), rng.uniform(0, 2 * np.pi)
     fork, bar = np.array([0.38, 0.82, 0]), np.array([0.24 + 0.2 * lean, 1.16 - 0.25 * lean, 0])
-    turns = np.linspace(0, 2 * np.pi, 25)
-    ring = WHEEL * np.column_stack([np.cos(turns), np.sin(turns), 0 * turns])
+    ring = _ring(WHEEL)
     hands = bar + np.outer(SIDES, (0, 0, 0.27))
     feet = bracket + np.outer(SIDES, (CRANK * np.cos(phase), CRANK * np.sin(phase), 0.13))
     strokes = [

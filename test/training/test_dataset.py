@@ -8,9 +8,9 @@ from context_proposals import Boxes
 from context_proposals.core.classes import LABELS
 from context_proposals.core.errors import InputError
 from context_proposals.io.segmentation import SegmentationFolder
-from context_proposals.training.corpus import split_labels
+from context_proposals.training.dataset import split_labels
 from context_proposals.training.drives import drives_of
-from context_proposals.training.promise import promise
+from context_proposals.training.tolerance_bound import promise
 
 NAMES = ["000000", "000012"]
 

@@ -29,11 +29,11 @@ from context_proposals.fusion.weighing import FUSION_FILE
 from context_proposals.proposals.ranking import ranking_file
 from context_proposals.semantics import Semantics
 from context_proposals.semantics.network import HALF_FILE, INT8_FILE
-from context_proposals.training.card import model_card
+from context_proposals.training.card import HELD_OUT, model_card
 from context_proposals.training.context import fit_context, survey
-from context_proposals.training.corpus import BoxedFrame, Corpus, PaintedFrame
+from context_proposals.training.dataset import BoxedFrame, Dataset, PaintedFrame
 from context_proposals.training.fusion import collect_trials, fit_familiarity, fit_weighing
-from context_proposals.training.plan import Plan
+from context_proposals.training.plan import Plan, listed
 from context_proposals.training.proposals import (
     RECIPES,
     Samples,
@@ -72,11 +72,11 @@ class Parts:
             yield Settings(model=f"{folder}/model", device="cpu")
 
 
-def train_context(corpus: Corpus, parts: Parts, seed: int) -> None:
+def train_context(dataset: Dataset, parts: Parts, seed: int) -> None:
     kinds = [kind for kind in MAP_OF_LABEL if context_file(kind) not in parts]
     if kinds:
         with parts.loaded() as settings:
-            surveyed = survey(corpus.boxed, Semantics(settings), kinds)
+            surveyed = survey(dataset.boxed, Semantics(settings), kinds)
         for kind in kinds:
             parts.add(
                 context_file(kind),
@@ -84,34 +84,34 @@ def train_context(corpus: Corpus, parts: Parts, seed: int) -> None:
             )
 
 
-def train_ranking(corpus: Corpus, parts: Parts, kind: str, seed: int) -> Samples:
+def train_ranking(dataset: Dataset, parts: Parts, kind: str, seed: int) -> Samples:
     with parts.loaded() as settings:
-        seen = views(corpus.held_out, settings, f"{kind} ranking", RECIPES[kind].cameras)
+        seen = views(dataset.held_out, settings, f"{kind} ranking", RECIPES[kind].cameras)
         samples = collect_samples(seen, kind, seed)
     parts.add(ranking_file(kind), packed(fit_ranking(samples, RECIPES[kind], seed).arrays()))
     return samples
 
 
-def train_fusion(corpus: Corpus, parts: Parts, samples: Samples, seed: int) -> None:
+def train_fusion(dataset: Dataset, parts: Parts, samples: Samples, seed: int) -> None:
     """The fusion would over-trust a forest on its own frames, so it meets forests from others."""
-    folds = corpus.held_out_folds()
+    folds = dataset.held_out_folds()
     forests = unseeing_forests(samples, folds, seed)
     with parts.loaded() as settings:
-        trials, gists = collect_trials(views(corpus.held_out, settings, "fusion"), forests, seed)
+        trials, gists = collect_trials(views(dataset.held_out, settings, "fusion"), forests, seed)
         semantics = Semantics(settings)
         seen: list[BoxedFrame | PaintedFrame] = [
-            *thinned(corpus.boxed, GIST_FRAMES),
-            *thinned(corpus.painted, GIST_FRAMES),
+            *thinned(dataset.boxed, GIST_FRAMES),
+            *thinned(dataset.painted, GIST_FRAMES),
         ]
         more = [gist(semantics.infer(frame.example().image)) for frame in seen]
     familiarity = fit_familiarity(np.vstack([gists, *more]))
     parts.add(FUSION_FILE, packed(fit_weighing(trials, folds)._asdict() | familiarity._asdict()))
 
 
-def add_context(corpus: Corpus, parts: Parts, names: list[str], seed: int) -> None:
+def add_context(dataset: Dataset, parts: Parts, names: list[str], seed: int) -> None:
     """Learn the context of more classes, or anew, beside those that the parts have."""
     with parts.loaded() as settings:
-        surveyed = survey([*corpus.boxed, *corpus.held_out], Semantics(settings), [*MAP_OF_LABEL])
+        surveyed = survey([*dataset.boxed, *dataset.held_out], Semantics(settings), [*MAP_OF_LABEL])
     for kind in MAP_OF_LABEL:
         old, new = (
             unpacked(parts.files()[context_file(kind)]),
@@ -123,7 +123,7 @@ def add_context(corpus: Corpus, parts: Parts, names: list[str], seed: int) -> No
         )
 
 
-def train_network(corpus: Corpus, parts: Parts, plan: Plan, start: ModelFolder | None) -> None:
+def train_network(dataset: Dataset, parts: Parts, plan: Plan, start: ModelFolder | None) -> None:
     if INT8_FILE in parts:
         return
     if start and not plan.steps:
@@ -132,7 +132,7 @@ def train_network(corpus: Corpus, parts: Parts, plan: Plan, start: ModelFolder |
         try:
             from context_proposals.training.network.recipe import trained_network
 
-            files = trained_network(corpus, plan, start, parts.folder.parent)
+            files = trained_network(dataset, plan, start, parts.folder.parent)
         except ModuleNotFoundError as error:
             raise InputError(
                 f"Training the network needs {error.name}: pip install '.[train]' in the clone."
@@ -151,26 +151,27 @@ def train(root: Path, out: Path, work: Path, plan: Plan) -> dict[str, Any]:
     )
     if not start and (plan.context or not plan.steps):
         raise InputError("There is no network to keep: add --start shipped, or a model folder.")
-    corpus, parts = Corpus(root), Parts(work / "parts")
-    if not (start or corpus.painted):
+    unseen = start.card.get(HELD_OUT, ()) if start else ()
+    dataset, parts = Dataset(root, listed(plan.incomplete), unseen), Parts(work / "parts")
+    if not (start or dataset.painted):
         raise InputError(f"{root} has no pixel labels: add some, or add --start shipped.")
-    _claim(work, {"data": corpus.fingerprint(), **asdict(plan)})
+    _claim(work, {"data": dataset.fingerprint(), **asdict(plan)})
     if start and plan.context:
         for name in start.names:
             parts.add(name, start.read(name))
-        names = sorted({name.strip().lower() for name in plan.context.split(",")} - {""})
-        add_context(corpus, parts, names, plan.seed)
+        names = listed(plan.context.lower())
+        add_context(dataset, parts, names, plan.seed)
     else:
-        train_network(corpus, parts, plan, start)
-        train_context(corpus, parts, plan.seed)
+        train_network(dataset, parts, plan, start)
+        train_context(dataset, parts, plan.seed)
         if plan.paper and ranking_file("edgeboxes") not in parts:
-            train_ranking(corpus, parts, "edgeboxes", plan.seed)
+            train_ranking(dataset, parts, "edgeboxes", plan.seed)
         if FUSION_FILE not in parts:
             train_fusion(
-                corpus, parts, train_ranking(corpus, parts, "network", plan.seed), plan.seed
+                dataset, parts, train_ranking(dataset, parts, "network", plan.seed), plan.seed
             )
     with parts.loaded() as settings:
-        card = model_card(corpus, plan, start, settings)
+        card = model_card(dataset, plan, start, settings)
     write_model(out, parts.files(), card)
     return card
 
