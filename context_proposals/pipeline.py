@@ -14,8 +14,8 @@ from context_proposals.core.camera import StereoCamera
 from context_proposals.core.errors import InputError
 from context_proposals.core.images import check_pair, checked_image
 from context_proposals.core.settings import Settings
-from context_proposals.depth import Depth, StereoMatcher
-from context_proposals.fusion import Fusion
+from context_proposals.depth import Depth, StereoMatcher, pair_fault
+from context_proposals.fusion import Fusion, Verdict
 from context_proposals.proposals import Proposer
 from context_proposals.proposals.evidence import Evidence
 from context_proposals.runtime.threads import thread_count
@@ -30,20 +30,56 @@ class Result:
     Attributes:
         proposals: boxes that may hold any object, best first.
         objects: cars, pedestrians and cyclists, best first.
-        detections, rejected: each input detection is in exactly one, with its `ids` entry. The
-            kept ones are rescored, and the rejected ones have `reasons`.
-        missed: confident objects that match none of the detections.
-        standing_aside: why the learned cues judged nothing in this frame, or "".
+        verdict: what became of each input detection. The properties below read it.
+        missed: confident objects that no detection of score 0.5 or more covers.
     """
 
     proposals: Boxes
     objects: Boxes
-    detections: Boxes
-    rejected: Boxes
+    verdict: Verdict
     missed: Boxes
-    standing_aside: str
     evidence: Evidence
     _threads: int = field(default=1, repr=False)
+
+    @property
+    def detections(self) -> Boxes:
+        """The input's boxes that are not rejected, exactly as they came."""
+        return self.verdict.kept
+
+    @property
+    def rescored(self) -> Boxes:
+        """The same boxes, with fused scores."""
+        return self.verdict.rescored
+
+    @property
+    def rejected(self) -> Boxes:
+        """The other input boxes, with their `reasons`."""
+        return self.verdict.rejected
+
+    @property
+    def judged(self) -> np.ndarray:
+        """(N,) bool for each input row."""
+        return self.verdict.judged
+
+    @property
+    def outcomes(self) -> np.ndarray:
+        """(N,) for each input row: "kept", "rejected: REASON" or "unjudged: REASON"."""
+        return self.verdict.outcomes
+
+    @property
+    def standing_aside(self) -> str:
+        """Why nothing in this frame was judged, or ""."""
+        return self.verdict.standing_aside
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Where the inputs do not fit each other, the likely cause and the remedy."""
+        return self.verdict.warnings
+
+    @property
+    def obstacles(self) -> np.ndarray | None:
+        """(M, 3) float32 metres: the points without the ground and the sky, thinned."""
+        return self.evidence.depth.obstacles if self.evidence.depth else None
 
     @property
     def disparity(self) -> np.ndarray | None:
@@ -91,14 +127,15 @@ class Pipeline:
         _check_type(
             "camera", camera, StereoCamera, "StereoCamera.from_projections(left_p, right_p)"
         )
-        depth = None
+        depth, fault = None, ""
         if disparity is not None:
             depth = Depth(disparity, camera)
             check_pair(left, depth.disparity)
         elif right is not None:
             depth = self.matcher.measure(left, right, camera)
+            fault = pair_fault(left, right, depth)
         scene = self.semantics.infer(left)
-        return Evidence(scene, self.context.maps(scene.probabilities), depth, left)
+        return Evidence(scene, self.context.maps(scene.probabilities), depth, left, fault)
 
     def process(
         self,
@@ -122,10 +159,8 @@ class Pipeline:
         return Result(
             proposals=proposals,
             objects=objects,
-            detections=verdict.kept,
-            rejected=verdict.rejected,
-            missed=self.fusion.missed(objects, verdict.all),
-            standing_aside=verdict.standing_aside,
+            verdict=verdict,
+            missed=self.fusion.missed(objects, detections, verdict),
             evidence=evidence,
             _threads=self._threads,
         )
@@ -133,6 +168,7 @@ class Pipeline:
     def warm_up(self) -> None:
         """Load or compile every kernel now, so that the first real frame is on time."""
         self.matcher.warm_up()
+        self.fusion.warm_up()
         left = np.random.default_rng(0).integers(0, 256, (96, 256), np.uint8)
         # Disparity that grows down the image is a ground plane.
         right = np.array([np.roll(row, -y // 4) for y, row in enumerate(left)])

@@ -14,7 +14,6 @@ from context_proposals.core.errors import InputError
 from context_proposals.evaluation.report import Finding, Report
 from context_proposals.evaluation.speed import SECTIONS
 from context_proposals.evaluation.speed.workload import Workload
-from context_proposals.evaluation.targets import SPEED, compared
 from context_proposals.io import STREET, open_recording
 from context_proposals.runtime.device import resolve_device
 
@@ -68,7 +67,7 @@ def main(args: argparse.Namespace) -> int:
     findings: dict[str, Finding] = {}
     for name in sections:
         findings |= SECTIONS[name](work)
-    report = Report(about, {**findings, "targets": compared(findings, SPEED)})
+    report = Report(about, findings)
     print(report.as_text())
     if args.json:
         with atomic_write(args.json, args.overwrite) as draft:

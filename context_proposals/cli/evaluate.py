@@ -9,12 +9,16 @@ from pathlib import Path
 
 from context_proposals.cli import options, reporting
 from context_proposals.core.atomic_write import atomic_write, refuse_to_replace
+from context_proposals.core.class_list import ClassList
 from context_proposals.core.errors import InputError
+from context_proposals.evaluation import sections
 from context_proposals.evaluation.predictions import Sample
 from context_proposals.evaluation.report import Finding, Report
-from context_proposals.evaluation.sections import FOR_ANY_FOLDER, SECTIONS
-from context_proposals.evaluation.targets import ACCURACY, compared
+from context_proposals.io.kitti import is_labelled
 from context_proposals.pipeline import Pipeline
+from context_proposals.training import ablation_sections
+
+SECTIONS = sections.SECTIONS | ablation_sections.SECTIONS
 
 _log = logging.getLogger(__name__)
 
@@ -24,8 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "data",
         metavar="DATA",
         type=Path,
-        help=f"A folder with any of {', '.join(_folders())}; or one KITTI object folder with "
-        "label_2, and detectors' results in detections/NAME.",
+        help=f"A folder with any of {', '.join(_folders())}; or one folder of images with "
+        "KITTI, YOLO or COCO labels, and detectors' results in detections/NAME.",
     )
     parser.add_argument(
         "--out", metavar="DIR", type=Path, required=True, help="For report.html and report.json."
@@ -34,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--frames", metavar="N", type=reporting.count, help="Use N of each folder, evenly spread."
     )
     reporting.add_sections(parser, SECTIONS, "all that DATA allows")
+    options.add_labelled_detections(parser)
     options.add_settings(parser)
 
 
@@ -43,19 +48,20 @@ def main(args: argparse.Namespace) -> int:
         raise InputError("The report's charts need Matplotlib: pip install matplotlib.")
     from context_proposals.evaluation.page import as_html
 
-    folders = _section_folders(args.data, args.sections)
+    folders, detector = _section_folders(args.data, args.sections), options.detector_from(args)
+    if args.detections and (detector or not is_labelled(args.data)):
+        raise InputError("--detections is for one labelled folder, without --detector: omit one.")
     files = {args.out / "report.json": Report.as_json, args.out / "report.html": as_html}
     if not args.overwrite:
         for path in files:
             refuse_to_replace(path)
     args.out.mkdir(parents=True, exist_ok=True)  # Fails now rather than after the work.
     pipeline = Pipeline(settings)
-    samples = {path: Sample(path, pipeline, args.frames or 0) for path in folders.values()}
+    given = args.detections, detector, ClassList.load(args.classes), args.threshold
+    samples = {path: Sample(path, pipeline, args.frames or 0, *given) for path in folders.values()}
     findings: dict[str, Finding] = {}
     for name, path in folders.items():
         findings |= SECTIONS[name].measure(samples[path])
-    if not _is_object_folder(args.data):  # The targets are stated for the public data alone.
-        findings = {"targets": compared(findings, ACCURACY), **findings}
     about = {"data": args.data.resolve().name, "frames": args.frames or "all"}
     report = Report({**about, **reporting.about(settings)}, findings)
     for path, written in files.items():
@@ -67,8 +73,8 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _section_folders(data: Path, asked: list[str] | None) -> dict[str, Path]:
-    if _is_object_folder(data):
-        possible = dict.fromkeys(FOR_ANY_FOLDER, data)
+    if is_labelled(data):
+        possible = dict.fromkeys(sections.FOR_ANY_FOLDER, data)
     else:
         possible = {
             name: data / section.folder
@@ -77,8 +83,8 @@ def _section_folders(data: Path, asked: list[str] | None) -> dict[str, Path]:
         }
     if not possible:
         raise InputError(
-            f"{data} is not labelled data: give a KITTI object folder with label_2, or a folder "
-            f"with any of {', '.join(_folders())}."
+            f"{data} is not labelled data: give images with KITTI, YOLO or COCO labels, or "
+            f"a folder with any of {', '.join(_folders())}."
         )
     absent = [name for name in asked or SECTIONS if name not in possible]
     if absent and asked:
@@ -87,10 +93,6 @@ def _section_folders(data: Path, asked: list[str] | None) -> dict[str, Path]:
     if absent:
         _log.info("%s has no data for: %s.", data, ", ".join(absent))
     return {name: path for name, path in possible.items() if not asked or name in asked}
-
-
-def _is_object_folder(path: Path) -> bool:
-    return (path / "label_2").is_dir()
 
 
 def _folders() -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import fields
+from pathlib import Path
 
 from context_proposals.core.class_list import CLASSES_HELP
 from context_proposals.core.errors import InputError
@@ -83,3 +84,27 @@ def add_output(parser: argparse.ArgumentParser, what: str) -> None:
         default="mcap",
         help="The written bag's format (default: mcap, for which Humble needs a plugin).",
     )
+
+
+def add_labelled_detections(parser: argparse.ArgumentParser) -> None:
+    """The detector that `evaluate` and `calibrate` measure, and its user's threshold."""
+    parser.add_argument(
+        "--detections",
+        type=Path,
+        metavar="PATH",
+        help="Your detector's KITTI, YOLO or COCO results.",
+    )
+    parser.add_argument(
+        "--threshold",
+        type=_score,
+        metavar="SCORE",
+        help="The score from which you keep its boxes (default: 0.5, or 0.25 if it is named YOLO).",
+    )
+    add_classes(parser)
+    add_detector(parser)
+
+
+def _score(text: str) -> float:
+    if not 0 <= (score := float(text)) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a score from 0 to 1")
+    return score

@@ -16,7 +16,7 @@ from context_proposals.core.atomic_write import atomic_write
 from context_proposals.core.errors import InputError
 from context_proposals.core.textfiles import read_text
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = Path(__file__).parents[1] / "models"
 MANIFEST = "manifest.json"
 _REMEDY = "copy the model folder again, or leave the model setting empty for the shipped one"

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from context_proposals.core.camera import StereoCamera
 from context_proposals.core.images import check_pair, checked_image, grey
+from context_proposals.depth.geometry import Depth
 
 FEATURES = 1000
 MAX_WIDTH = 1400  # Wider images are scaled down, which bounds the time.
@@ -17,6 +18,15 @@ MIN_MATCHES = 30
 ROW_TOLERANCE = 2.0
 MIN_PARALLAX = 1.5
 MAJORITY = 0.6
+# A sound pair has a disparity for more than this share of its pixels, unless it shows little.
+USUAL_KNOWN = 0.45
+
+
+def pair_fault(left: ArrayLike, right: ArrayLike, depth: Depth) -> str:
+    """The diagnosis of a pair that the matcher made little of, or "". Quick for a sound pair."""
+    offset = depth.camera.disparity_offset if depth.camera else 0
+    known = (depth.disparity[::8, ::8] > offset + MIN_PARALLAX / 3).mean()
+    return "" if known > USUAL_KNOWN else diagnose(left, right, depth.camera) or ""
 
 
 def diagnose(left: ArrayLike, right: ArrayLike, camera: StereoCamera | None = None) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,7 @@ import numpy as np
 from context_proposals.core.boxes import Boxes, areas, intersections
 from context_proposals.core.frame import Frame
 from context_proposals.core.images import grey
+from context_proposals.synthetic.damage import DAMAGES
 
 # A box with less of itself inside the new image is no longer the same object.
 MIN_SHARE_IN_VIEW = 0.95
@@ -68,6 +70,17 @@ class Perturbation:
 
     def back(self, boxes: Boxes, size: tuple[int, ...]) -> Boxes:
         return replace(boxes, xyxy=boxes.xyxy / self.scale + np.tile(self.window(size)[:2], 2))
+
+
+def damaged(name: str, strength: float | None = None) -> Perturbation:
+    """One of `DAMAGES`, at this strength or at any. Each image seeds its own."""
+
+    def tone(image: np.ndarray) -> np.ndarray:
+        rng = np.random.default_rng(zlib.crc32(image[::16].tobytes()))
+        colour = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+        return DAMAGES[name](colour, strength or rng.uniform(0.1, 1), rng)
+
+    return Perturbation(tone=tone)
 
 
 UNCHANGED = Perturbation()

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,12 +13,14 @@ from tqdm import tqdm
 
 from context_proposals.context import context_at
 from context_proposals.core.boxes import Boxes
+from context_proposals.core.class_list import ClassList
 from context_proposals.core.frame import Frame
+from context_proposals.detectors import DetectorSettings, load_detector
 from context_proposals.evaluation.perturbations import UNCHANGED, Perturbation
 from context_proposals.fusion import Verdict
-from context_proposals.io.kitti import DetectionFolder, Labels, ObjectFolder
+from context_proposals.io.kitti import DetectionFolder, Labels, ObjectFolder, read_image
 from context_proposals.metrics.difficulty import DONT_CARE, named
-from context_proposals.metrics.filtering import CAR_NAMES, Outcomes
+from context_proposals.metrics.filtering import CAR_NAMES, Outcomes, usual_threshold
 from context_proposals.pipeline import Pipeline
 from context_proposals.proposals.evidence import Evidence
 
@@ -34,20 +36,46 @@ def progress(items: Sequence[T], title: str, limit: int = 0) -> Iterator[T]:
 
 @dataclass(frozen=True)
 class Sample:
-    """A labelled folder, or `limit` of its frames, and the pipeline under test."""
+    """A labelled folder, or `limit` of its frames, and the pipeline under test.
+
+    Attributes:
+        results: a detector's result files, or `detector` one to run, in place of the folder's own.
+        classes: names for numeric class ids.
+        threshold: the score from which boxes count; None for each detector's usual one.
+    """
 
     path: Path
     pipeline: Pipeline
     limit: int = 0
+    results: Path | None = None
+    detector: DetectorSettings | None = None
+    classes: ClassList | None = None
+    threshold: float | None = None
 
     @cached_property
     def folder(self) -> ObjectFolder:
-        return ObjectFolder(self.path)
+        return ObjectFolder(self.path, classes=self.classes)
 
     @cached_property
     def detectors(self) -> dict[str, DetectionFolder]:
-        folders = sorted(path for path in self.path.glob("detections/[!.]*") if path.is_dir())
-        return {path.name: DetectionFolder(path) for path in folders}
+        if self.results:
+            return {self.results.resolve().stem: self.folder.results(self.results, self.classes)}
+        return self.folder.detectors()
+
+    @cached_property
+    def _live(self) -> Callable[[str], Boxes]:
+        assert self.detector
+        detect = load_detector(self.detector, self.pipeline.settings).detect
+        return cache(lambda name: detect(read_image(self.folder.left_paths[name])))
+
+    def detections(self, name: str) -> dict[str, Boxes]:
+        """Each detector's boxes in a frame."""
+        if self.detector:
+            return {Path(self.detector.detector).stem: self._live(name)}
+        return {detector: found.boxes(name) for detector, found in self.detectors.items()}
+
+    def threshold_of(self, detector: str) -> float:
+        return usual_threshold(detector) if self.threshold is None else self.threshold
 
     @cached_property
     def predictions(self) -> Predictions:
@@ -64,13 +92,16 @@ class Sample:
 class Filtered:
     """One detector's boxes and what fusion made of them, with one entry a frame."""
 
+    threshold: float
     given: list[Boxes] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
     additions: list[Boxes] = field(default_factory=list)
     contexts: list[np.ndarray] = field(default_factory=list)
 
     def outcomes(self, labels: Sequence[Labels]) -> Outcomes:
-        return Outcomes.of(self.given, [verdict.kept for verdict in self.verdicts], labels)
+        return Outcomes.of(
+            self.given, [verdict.margins for verdict in self.verdicts], labels, self.threshold
+        )
 
 
 @dataclass
@@ -86,7 +117,7 @@ class Predictions:
 
     @classmethod
     def of(cls, sample: Sample, change: Perturbation, title: str) -> Predictions:
-        predictions = cls(filtered={name: Filtered() for name in sample.detectors})
+        predictions = cls()
         proposer, fusion = sample.pipeline.proposer, sample.pipeline.fusion
         for frame in sample.frames(title):
             size, labels = frame.left.shape, sample.folder.labels(frame.name)
@@ -98,14 +129,16 @@ class Predictions:
             predictions.labels.append(replace(labels, boxes=replace(labels.boxes, names=names)))
             predictions.proposals.append(change.back(proposed.proposals, size))
             predictions.objects.append(change.back(proposed.objects, size))
-            for name, filtered in predictions.filtered.items():
-                given = sample.detectors[name].boxes(frame.name)
+            for name, given in sample.detections(frame.name).items():
+                filtered = predictions.filtered.setdefault(
+                    name, Filtered(sample.threshold_of(name))
+                )
                 given = given[change.in_view(given, size)]
                 given = replace(given, ids=np.arange(len(given)))
                 shown = change.forward(given, size)
                 filtered.given.append(given)
                 filtered.verdicts.append(fusion.judge(evidence, shown))
-                missed = fusion.missed(proposed.objects, filtered.verdicts[-1].all)
+                missed = fusion.missed(proposed.objects, shown, filtered.verdicts[-1])
                 filtered.additions.append(change.back(missed, size))
                 filtered.contexts.append(_context_at(evidence, shown))
         return predictions

@@ -1,73 +1,117 @@
-"""The learned cues for and against a detection, as a few numbers that rise with the evidence."""
+"""The cues that speak for keeping a detection, as numbers that rise with the evidence."""
 
 from __future__ import annotations
-
-from typing import NamedTuple
 
 import numpy as np
 
 from context_proposals.context import context_at
-from context_proposals.core.classes import LABELS
-from context_proposals.proposals.box_features import INNER
-from context_proposals.proposals.dense import AGREEMENT, CLASS_SCORES, NEARBY_SCORES, UNSEEN
+from context_proposals.fusion.contents import Contents, is_bonnet_shaped
+from context_proposals.fusion.groups import HEAD_CLASSES, NAMES, OWN_LABELS, VEHICLE
+from context_proposals.proposals.dense import AGREEMENT, CLASS_SCORES, NEARBY_SCORES, SHIFT, UNSEEN
 from context_proposals.proposals.evidence import Evidence
-from context_proposals.proposals.features import describe
 from context_proposals.proposals.forest import Forest
-from context_proposals.semantics.layout import DENSE_CLASSES, STRIDE
+from context_proposals.semantics.layout import STRIDE
 
-GROUPS = ("vehicles", "people")
-VEHICLE, PERSON = 0, 1
-# For each group, its two classes in the dense head and its two labels and context maps.
-_HEAD = np.array(
-    [
-        [DENSE_CLASSES.index(n) for n in pair]
-        for pair in (("car", "other"), ("pedestrian", "cyclist"))
-    ]
+# That a road user is there.
+PRESENCE = (
+    "fit",  # The dense head's score for the box's group, where its box is like this one.
+    "nearby",  # The same, whatever its box.
+    "agreement",  # The IoU of its boxes with this one.
+    "labels",  # The share of the group's likeliest label.
+    "context",
+    "objectness",  # The forest's vote, which only models of format 1 weigh.
+    "part",
+    "top",
+    "anybody",  # The dense head's score for any class, and the share of any road user's label.
+    "road users",
 )
-_NAMES = (("car", "car"), ("pedestrian", "cyclist"))
-_LABELS = np.array([[LABELS.index(name) for name in pair] for pair in _NAMES])
+# That the network may have overlooked one.
+ALLOWANCES = (
+    "strength",  # The detector's log-odds above a score of 0.5, and below it.
+    "weakness",
+    "tiny",
+    "small",
+    "cut",  # It is large, and the image's side or bottom cuts it off.
+    "unseen",
+    "cover",
+    "mixed",  # No one label fills it.
+    "doubt",  # The network overlooks the detector's sure boxes in this frame.
+)
+CUES = PRESENCE + ALLOWANCES
 
-CUES = ("fit", "nearby", "agreement", "labels", "context", "objectness")
-CONTEXT = CUES.index("context")
 # Added before a logarithm: below this, a score or a share says no more than "nothing here".
 FLOOR = 0.003
 EDGE, LARGE = 4, 0.15  # Pixels, and a share of the image's height.
+# Heights in pixels of the network's input, between which each of "tiny" and "small" rises to 1.
+TINY, SMALL = (25.0, 16.0), (80.0, 20.0)
+# The detector's log-odds count between these.
+WEAKEST, STRONGEST = -3.0, 4.0
+# Its boxes count as sure between these scores, and as confirmed from this score of the head's.
+SURE, CONFIRMED = (0.65, 0.85), 0.1
+# Scores are held this far inside [0, 1], to have finite log-odds.
+_MARGIN = 1e-9
 
 
-class Cues(NamedTuple):
-    """For N boxes.
+def log_odds(scores: np.ndarray) -> np.ndarray:
+    scores = np.clip(scores, _MARGIN, 1 - _MARGIN)
+    return np.log(scores / (1 - scores))
 
-    Attributes:
-        values: (N, len(CUES)).
-        unseen: (N,) how sure the network is that the camera is blind there.
-        height: (N,) in pixels of the network's input.
-        cut: (N,) whether the box is large and the image's side or bottom cuts it off.
+
+def _ramp(values: np.ndarray, ends: tuple[float, float]) -> np.ndarray:
+    return np.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)
+
+
+def doubt(features: np.ndarray, scores: np.ndarray, seen: float) -> float:
+    """From 0 to 1: the detector's sure boxes that the network overlooks, against the `seen` ones.
+
+    A box whose score rises can only add to it, so no box loses by its own score.
     """
-
-    values: np.ndarray
-    unseen: np.ndarray
-    height: np.ndarray
-    cut: np.ndarray
+    nearby = features[:, NEARBY_SCORES:SHIFT].max(axis=1, initial=0)
+    overlooked = _ramp(scores, SURE) @ _ramp(nearby, (CONFIRMED, 0))
+    return float(overlooked / (overlooked + seen + 1))
 
 
-def read_cues(evidence: Evidence, xyxy: np.ndarray, groups: np.ndarray, forest: Forest) -> Cues:
-    """For (N, 4) boxes inside the image, each of the group `VEHICLE` or `PERSON`."""
-    features, scene = describe(evidence, xyxy), evidence.scene
-    objectness = forest.predict(features)
+def read_cues(
+    evidence: Evidence,
+    xyxy: np.ndarray,
+    scores: np.ndarray,
+    groups: np.ndarray,
+    features: np.ndarray,
+    contents: Contents,
+    doubted: float,
+    forest: Forest | None,
+) -> np.ndarray:
+    """(N, len(CUES)) for (N, 4) boxes inside the image."""
+    scene, odds = evidence.scene, log_odds(scores)
 
-    def best(columns: np.ndarray) -> np.ndarray:
-        return np.log(np.take_along_axis(features, columns[groups], 1).max(axis=1) + FLOOR)
+    def head(first: int) -> np.ndarray:
+        return np.take_along_axis(features, first + HEAD_CLASSES[groups], 1).max(axis=1)
 
-    maps = [np.maximum(*(evidence.context[name] for name in pair)) for pair in _NAMES]
-    values = (
-        best(CLASS_SCORES + _HEAD),
-        best(NEARBY_SCORES + _HEAD),
-        features[:, AGREEMENT],
-        best(INNER + _LABELS),
-        np.choose(groups, [context_at(map_, xyxy, scene.size) for map_ in maps]),
-        np.log(objectness + 10 * FLOOR),
-    )
+    maps = [np.maximum(*(evidence.context[name] for name in pair)) for pair in NAMES]
     height = (xyxy[:, 3] - xyxy[:, 1]) * scene.grid_scale[1] * STRIDE
     at_edge = (xyxy[:, 0] < EDGE) | (xyxy[:, 2:] > np.array(scene.size[::-1]) - EDGE).any(axis=1)
     large = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1) > LARGE * scene.size[0]
-    return Cues(np.column_stack(values), features[:, UNSEEN], height, at_edge & large)
+    shares = {
+        "fit": head(CLASS_SCORES),
+        "nearby": head(NEARBY_SCORES),
+        "labels": (contents.inner * OWN_LABELS[groups]).max(axis=1),
+        "objectness": (forest.predict(features) if forest else np.zeros(len(xyxy))) + 9 * FLOOR,
+        "part": contents.part,
+        "top": contents.top,
+        "anybody": features[:, NEARBY_SCORES:SHIFT].max(axis=1),
+        "road users": contents.road_users.sum(axis=1),
+    }
+    cues = {name: np.log(share + FLOOR) for name, share in shares.items()} | {
+        "agreement": features[:, AGREEMENT],
+        "context": np.choose(groups, [context_at(each, xyxy, scene.size) for each in maps]),
+        "strength": odds.clip(0, STRONGEST),
+        "weakness": odds.clip(WEAKEST, 0),
+        "tiny": _ramp(height, TINY),
+        "small": _ramp(np.log(height), (np.log(SMALL[0]), np.log(SMALL[1]))),
+        "cut": at_edge & large & ~(is_bonnet_shaped(xyxy, scene.size) & (groups == VEHICLE)),
+        "unseen": features[:, UNSEEN],
+        "cover": contents.cover,
+        "mixed": 1 - contents.inner.max(axis=1),
+        "doubt": np.full(len(xyxy), doubted),
+    }
+    return np.column_stack([cues[name] for name in CUES]).astype(float)

@@ -1,81 +1,108 @@
-"""What stereo alone can rule out (a wrong size, no footing, no relief), and what it supports.
+"""What stereo alone can rule out (a giant, no footing, no relief), and what it supports.
 
-Nothing here is learned. Each test gives the detection the benefit of the matcher's noise, and a
-box with too little depth passes them all.
+Nothing here is learned. Each test gives the detection the benefit of the matcher's noise and of a
+calibration that has drifted, and a box with too little depth passes them all.
 """
 
 from __future__ import annotations
-
-import math
 
 import numpy as np
 
 from context_proposals.core.camera import StereoCamera
 from context_proposals.depth import Depth, GroundPlane
-from context_proposals.runtime.compiled import kernel, read_only
-
-REASONS = np.array(["", "wrong size", "out of place", "flat"], object)
-PLAUSIBLE, WRONG_SIZE, OUT_OF_PLACE, FLAT = range(4)
+from context_proposals.fusion.box_disparity import Part, parallaxes, planes
+from context_proposals.fusion.groups import PERSON
 
 # Metres, for (vehicles, people). Lorries are about 4 m tall, and KITTI's people up to 2.1 m; the
-# rest allows for loose boxes. The least is a roof, or a head, that shows above something else.
-MOST_HEIGHT, LEAST_HEIGHT = (4.5, 3.4), (0.25, 0.15)
+# rest allows for loose boxes. Nothing is too small, as most of a road user may be hidden.
+MOST_HEIGHT = (4.5, 3.4)
 # A box may end this high where something hides the rest, and the road may rise by this slope.
 MOST_CLEARANCE, MOST_SLOPE = 2.0, 0.08
-# Metres by which a body stands out even from a wall that it touches: a car's width, a stride.
-LEAST_RELIEF = (1.5, 0.35)
-# Metres: a head's top above the ground, from a child's on, and the least gap behind it.
-HEAD_HEIGHTS, HEAD_ROOM = (0.8, 2.2), 0.5
+# Metres by which a body stands out even from a wall that it touches: a car's width, a stride. A
+# small body's relief is less: at most these shares of its height.
+LEAST_RELIEF, RELIEF_SHARE = (1.5, 0.35), (1.0, 0.2)
 # A box is flat with less than this share of that relief.
 FLAT_SHARE = 0.75
-# Pixels of disparity: the matcher's worst usual error, and the roughness that it gives a plane.
-NOISE, ROUGHNESS = 0.6, 0.65
+# Metres above the ground of the top of a vehicle, and of a person from one who lies on.
+LEAST_TOP, MOST_TOP = (0.8, 0.12), (4.2, 2.3)
+# Metres: the least gap behind a free-standing thing, and how far its foot may be from the ground.
+LEAST_GAP, FOOTING = 0.4, 0.5
+# Pixels of disparity: the matcher's worst usual error, the roughness that it gives a plane, and
+# what a knock does to a calibration.
+NOISE, ROUGHNESS, DRIFT = 0.6, 0.65, 1.0
 # Outside these camera heights, in metres, the baseline is wrong or the ground is not the ground.
 CAMERA_HEIGHTS = (0.15, 4.5)
 LEAST_WIDTH = 12  # Pixels. The matcher may give a thinner thing its background's depth.
-GRID = 14  # Samples along each side of a box.
-# The shares of them that must have a disparity. Beside an outline, one camera's view is blocked.
-LEAST_KNOWN, LEAST_KNOWN_AT_OUTLINE = 0.6, 0.25
+
+# Its upper part, as other things more often hide the lower.
+BODY = Part(0.15, 0.1, 0.62, 12, 0.6)
+# A little wider than the box, to see an outline; and above the ground at its feet.
+WITH_RIM = Part(-0.1, -0.03, 0.8, 14, 0.85)
+BENEATH = Part(-0.3, 1.03, 1.3, 12, 0)
+# Beside an outline one camera's view is blocked, so little is known there.
+ABOVE, TOP, MIDDLE = (
+    Part(0.3, *rows, 6, 0.25) for rows in ((-0.3, -0.1), (0.05, 0.35), (0.4, 0.7))
+)
 
 
-def implausibilities(depth: Depth | None, xyxy: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """(N,) indices into `REASONS` for boxes inside the image, of group `VEHICLE` or `PERSON`."""
-    if not (depth and depth.camera and (ground := _trusted_ground(depth))):
-        return np.full(len(xyxy), PLAUSIBLE)
-    camera = depth.camera
-    disparity, xyxy = read_only(depth.disparity), read_only(xyxy, float)
-    near, far, roughness = _measure(disparity, xyxy).T
-    # Parallax at the box's nearest and farthest, at the limits of the noise.
-    least_parallax = near - camera.disparity_offset - NOISE
-    near = np.maximum(near - camera.disparity_offset, 0) + NOISE
-    far = np.maximum(far - camera.disparity_offset - NOISE, 1e-3)
-    reach = camera.fx * camera.baseline
+def implausibilities(depth: Depth, xyxy: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """(N,) "wrong size", "out of place", "flat" or "", for boxes inside the image."""
+    reasons = np.full(len(xyxy), "", object)
+    if not (depth.camera and (ground := _trusted_ground(depth))):
+        return reasons
+    camera, reach = depth.camera, depth.camera.fx * depth.camera.baseline
+    far, middle, near = parallaxes(depth, xyxy, BODY)
+    wide = xyxy[:, 2] - xyxy[:, 0] >= LEAST_WIDTH
+    # Drift matters only to what seems far, where it could make a giant of anything.
+    nearest = reach / np.maximum(near + NOISE, NOISE + 2 * DRIFT)
+    farthest = reach / np.maximum(far - NOISE, 1e-3)
     slope = (xyxy[:, 3] - xyxy[:, 1]) / camera.fy
-    whole = (xyxy[:, 1] > 1) & (xyxy[:, 3] < len(disparity) - 1)
-    too_large = slope * reach / near > np.take(MOST_HEIGHT, groups)
-    too_small = whole & (slope * reach / far < np.take(LEAST_HEIGHT, groups))
+    rise = _rays(camera, xyxy, 1) @ ground.normal
+    # The matcher may have seen past it. Then it stands where its foot meets the ground.
+    standing = ground.height / np.maximum(-rise, 1e-6)
 
-    rise = _rays(camera, xyxy, xyxy[:, 3]) @ ground.normal - MOST_SLOPE
-    floating = np.minimum(rise * reach / near, rise * reach / far) + ground.height > MOST_CLEARANCE
+    # At its nearest, a body's relief shows most. It must show even at the limits of the noise.
+    parallax = np.maximum(near - NOISE - DRIFT, 1e-3)
+    relief = np.minimum(
+        np.take(LEAST_RELIEF, groups), np.take(RELIEF_SHARE, groups) * slope * reach / parallax
+    )
+    relief = parallax - reach / (reach / parallax + relief)
+    rows = np.flatnonzero(wide & (relief > ROUGHNESS) & (standing > 0.9 * nearest))
+    roughness, tilt = planes(depth, xyxy[rows], WITH_RIM)
+    # Somebody who lies on the road is level with it.
+    upright = np.abs(tilt) < 0.3 * _ground_rise(camera, ground, xyxy[rows])
+    flat = upright & (roughness < np.minimum(FLAT_SHARE * relief[rows], 1.5 * ROUGHNESS))
+    reasons[rows[flat]] = "flat"
 
-    least_parallax = np.maximum(least_parallax, 1e-3)
-    relief = least_parallax - reach / (reach / least_parallax + np.take(LEAST_RELIEF, groups))
-    flat = (relief > ROUGHNESS) & (roughness < np.minimum(FLAT_SHARE * relief, 1.5 * ROUGHNESS))
-    return np.select([floating, too_large | too_small, flat], [OUT_OF_PLACE, WRONG_SIZE, FLAT], 0)
+    giant = slope * np.minimum(nearest, standing) > np.take(MOST_HEIGHT, groups)
+    reasons[wide & giant] = "wrong size"
+
+    clearance = np.minimum(*((rise - MOST_SLOPE) * each for each in (nearest, farthest)))
+    rows = np.flatnonzero(wide & (clearance + ground.height > MOST_CLEARANCE))
+    # A bridge, a ladder or a balcony is as near as the person on it.
+    borne = parallaxes(depth, xyxy[rows], BENEATH)[2] > 0.85 * middle[rows] - NOISE
+    reasons[rows[~borne]] = "out of place"
+    return reasons
 
 
-def has_head(depth: Depth | None, xyxy: np.ndarray) -> np.ndarray:
-    """(N,) whether something ends at the box's top, free of what is behind, at a person's height.
+def free_standing(
+    depth: Depth | None, xyxy: np.ndarray, groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """(N,) whether the box's top is a head's, and whether it holds a whole body on the ground.
 
-    That speaks for a person of whom the network sees too little. Poles, trees and walls go on up.
+    Either ends at the box's top, free of what is behind. Poles, trees and walls go on up.
     """
     if not (depth and depth.camera and (ground := _trusted_ground(depth))):
-        return np.zeros(len(xyxy), bool)
-    head, above = _tops(read_only(depth.disparity), read_only(xyxy, float)).T
-    distance = depth.camera.depth(head)
-    height = ground.elevation(_rays(depth.camera, xyxy, xyxy[:, 1]) * distance[:, None])
-    free = above < depth.camera.disparity(distance + HEAD_ROOM) - NOISE
-    return free & (height > HEAD_HEIGHTS[0]) & (height < HEAD_HEIGHTS[1])
+        return np.zeros(len(xyxy), bool), np.zeros(len(xyxy), bool)
+    camera, reach = depth.camera, depth.camera.fx * depth.camera.baseline
+    above, top, middle = (parallaxes(depth, xyxy, part)[1] for part in (ABOVE, TOP, MIDDLE))
+    distance = reach / np.where(top > 0, top, np.nan)
+    head, foot = (ground.elevation(_rays(camera, xyxy, at) * distance[:, None]) for at in (0, 1))
+    free = (above < reach / (distance + LEAST_GAP) - NOISE) & (head < np.take(MOST_TOP, groups))
+    # The two parts are 0.35 of the box apart. The ground itself would come that much nearer.
+    upright = middle - top < 0.7 * 0.35 * _ground_rise(camera, ground, xyxy)
+    body = free & upright & (head > np.take(LEAST_TOP, groups)) & (np.abs(foot) < FOOTING)
+    return free & (groups == PERSON) & (head > 0.8), body
 
 
 def _trusted_ground(depth: Depth) -> GroundPlane | None:
@@ -84,70 +111,13 @@ def _trusted_ground(depth: Depth) -> GroundPlane | None:
     return ground if ground and CAMERA_HEIGHTS[0] < ground.height < CAMERA_HEIGHTS[1] else None
 
 
-def _rays(camera: StereoCamera, xyxy: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """(N, 3) at depth 1, through the middle of each box at these image rows."""
+def _ground_rise(camera: StereoCamera, ground: GroundPlane, xyxy: np.ndarray) -> np.ndarray:
+    """(N,) pixels by which the ground's disparity grows over each box's height."""
+    return (xyxy[:, 3] - xyxy[:, 1]) * -ground.normal[1] * camera.baseline / ground.height
+
+
+def _rays(camera: StereoCamera, xyxy: np.ndarray, down: float) -> np.ndarray:
+    """(N, 3) at depth 1, through the middle of each box, this share of the way down."""
     across = ((xyxy[:, 0] + xyxy[:, 2]) / 2 - camera.cx) / camera.fx
+    rows = (1 - down) * xyxy[:, 1] + down * xyxy[:, 3]
     return np.column_stack([across, (rows - camera.cy) / camera.fy, np.ones(len(xyxy))])
-
-
-@kernel
-def _tops(disparity: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
-    """(N, 2): the median disparity at the top of each box, and just above it."""
-    tops, samples = np.full((len(xyxy), 2), np.nan), np.empty((3, GRID * GRID))
-    for n in range(len(xyxy)):
-        for part, (top, bottom) in enumerate(((0.03, 0.3), (-0.3, -0.1))):
-            count = _sample(disparity, xyxy[n], 0.3, top, bottom, samples)
-            if count >= LEAST_KNOWN_AT_OUTLINE * GRID * GRID:
-                tops[n, part] = np.median(samples[2, :count])
-    return tops
-
-
-@kernel
-def _measure(disparity: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
-    """(N, 3): a box's near and far disparity, and how far from one plane it is with its rim."""
-    measures = np.full((len(xyxy), 3), np.nan)
-    samples = np.empty((3, GRID * GRID))
-    for n in range(len(xyxy)):
-        # Its upper part, as other things more often hide the lower.
-        count = _sample(disparity, xyxy[n], 0.15, 0.1, 0.62, samples)
-        if count >= LEAST_KNOWN * GRID * GRID and xyxy[n, 2] - xyxy[n, 0] >= LEAST_WIDTH:
-            ordered = np.sort(samples[2, :count])
-            measures[n, 0], measures[n, 1] = ordered[count - 1 - count // 20], ordered[count // 10]
-            # A little wider than the box, to see an outline; and above the ground at its feet.
-            count = _sample(disparity, xyxy[n], -0.1, -0.03, 0.8, samples)
-            if count >= 0.85 * GRID * GRID:
-                measures[n, 2] = _roughness(
-                    samples[0, :count], samples[1, :count], samples[2, :count]
-                )
-    return measures
-
-
-@kernel
-def _sample(
-    disparity: np.ndarray, box: np.ndarray, side: float, top: float, bottom: float, out: np.ndarray
-) -> int:
-    """Write (column, row, disparity) of the known samples in a part of the box; count them."""
-    count = 0
-    for row in range(GRID):
-        v = box[1] + (top + (bottom - top) * row / (GRID - 1)) * (box[3] - box[1])
-        for column in range(GRID):
-            u = box[0] + (side + (1 - 2 * side) * column / (GRID - 1)) * (box[2] - box[0])
-            if 0 <= u < disparity.shape[1] and 0 <= v < disparity.shape[0]:
-                value = disparity[int(v), int(u)]
-                if math.isfinite(value):
-                    out[0, count], out[1, count], out[2, count] = column, row, value
-                    count += 1
-    return count
-
-
-@kernel
-def _roughness(u: np.ndarray, v: np.ndarray, disparity: np.ndarray) -> float:
-    """The span of the residuals from the least-squares plane, without the outer twentieths."""
-    u, v, d = u - u.mean(), v - v.mean(), disparity - disparity.mean()
-    uu = uv = vv = ud = vd = 0.0
-    for i in range(len(d)):
-        uu, uv, vv = uu + u[i] * u[i], uv + u[i] * v[i], vv + v[i] * v[i]
-        ud, vd = ud + u[i] * d[i], vd + v[i] * d[i]
-    determinant = uu * vv - uv * uv
-    residuals = np.sort(d - (u * (ud * vv - vd * uv) + v * (vd * uu - ud * uv)) / determinant)
-    return residuals[-1 - len(d) // 20] - residuals[len(d) // 20]

@@ -1,10 +1,10 @@
-"""Moving a detector's scores by the evidence, without losing a box to a user's threshold."""
+"""Moving a detector's scores by the evidence for each box, or against it."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from context_proposals.fusion.weighing import CONFIDENT, log_odds
+from context_proposals.fusion.cues import log_odds
 from context_proposals.proposals import dense
 from context_proposals.proposals.dense import overlap
 from context_proposals.runtime.compiled import depends_on, kernel, read_only
@@ -20,8 +20,6 @@ def rescored(
     odds = log_odds(scores) + gains
     repeats = _repeats(read_only(xyxy, float), read_only(groups, np.int64), np.argsort(-odds))
     odds -= np.maximum(gains, 0) * repeats
-    # A confident box that is kept stays confident: softplus keeps the order, above zero.
-    odds = np.where(scores >= CONFIDENT, np.logaddexp(odds, 0), odds)
     return 1 / (1 + np.exp(-odds))
 
 

@@ -46,18 +46,17 @@ def average_precision(
 
 
 def fusion_precision(detections: Sequence[Boxes], labels: Sequence[Labels]) -> float:
-    """The AP40 by which fusion's gain is measured: the mean of Car and Pedestrian.
+    """The AP40 by which fusion's gain is measured: the mean of Car and Pedestrian, if labelled.
 
     Cyclists are DontCare, as otherwise suppressing real riders would count as a gain.
     """
-    return float(
-        np.mean(
-            [
-                average_precision(detections, labels, name, dont_care=("Cyclist",))
-                for name in ("Car", "Pedestrian")
-            ]
-        )
+    both = np.array(
+        [
+            average_precision(detections, labels, n, dont_care=("Cyclist",))
+            for n in ("Car", "Pedestrian")
+        ]
     )
+    return np.nan if np.isnan(both).all() else float(np.nanmean(both))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ TRUE, FALSE, IGNORED = 1, 0, -1
 PEOPLE_LABELS = ("Pedestrian", "Person_sitting", "Cyclist")
 VEHICLE_LABELS = ("Car", "Van", "Truck", "Bus", "Tram", "Misc")
 PERSON_NAMES, CAR_NAMES = ("person", "pedestrian", "cyclist"), ("car",)
-MIN_SCORE, MIN_HEIGHT = 0.5, 25
+MIN_SCORE, YOLO_SCORE, MIN_HEIGHT = 0.5, 0.25, 25
 TRUE_OVERLAP, FALSE_OVERLAP, MOSTLY_INSIDE = 0.5, 0.2, 0.5
 
 
@@ -43,13 +43,9 @@ def verdicts(detections: Boxes, labels: Labels) -> np.ndarray:
     return result
 
 
-def countable(detections: Boxes) -> np.ndarray:
-    """(N,) the person and car detections that are strong and large enough to be counted."""
-    return (
-        named(detections, PERSON_NAMES + CAR_NAMES)
-        & (detections.scores >= MIN_SCORE)
-        & (detections.heights >= MIN_HEIGHT)
-    )
+def usual_threshold(detector: str) -> float:
+    """The score from which users keep a detector's boxes."""
+    return YOLO_SCORE if "yolo" in detector.lower() else MIN_SCORE
 
 
 @dataclass(frozen=True)
@@ -59,32 +55,40 @@ class Outcomes:
     frame: np.ndarray
     row: np.ndarray
     verdict: np.ndarray
-    counted: np.ndarray
+    counted: np.ndarray  # a person or a car that is strong and large enough
     person: np.ndarray
-    before: np.ndarray  # the detector's score
-    after: np.ndarray  # the filter's score; minus infinity where it rejected the box
+    score: np.ndarray
+    margin: np.ndarray  # negative if it was rejected, and infinite if it was not judged
 
     @classmethod
     def of(
-        cls, detections: Sequence[Boxes], kept: Sequence[Boxes], labels: Sequence[Labels]
+        cls,
+        detections: Sequence[Boxes],
+        margins: Sequence[np.ndarray],
+        labels: Sequence[Labels],
+        threshold: float = MIN_SCORE,
     ) -> Outcomes:
-        """The ids of each frame's `kept` are rows of its `detections`."""
         frames = []
-        for index, (given, left, truth) in enumerate(zip(detections, kept, labels, strict=True)):
-            after = np.full(len(given), -np.inf)
-            after[left.ids] = left.scores
+        for index, (given, margin, truth) in enumerate(
+            zip(detections, margins, labels, strict=True)
+        ):
+            large = named(given, PERSON_NAMES + CAR_NAMES) & (given.heights >= MIN_HEIGHT)
             frames.append(
                 cls(
                     frame=np.full(len(given), index),
                     row=np.arange(len(given)),
                     verdict=verdicts(given, truth),
-                    counted=countable(given),
+                    counted=large & (given.scores >= threshold),
                     person=named(given, PERSON_NAMES + PEOPLE_LABELS),
-                    before=given.scores,
-                    after=after,
+                    score=given.scores,
+                    margin=margin,
                 )
             )
-        return cls(*(np.concatenate([getattr(o, f.name) for o in frames]) for f in fields(cls)))
+        return cls.concatenate(frames)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Outcomes]) -> Outcomes:
+        return cls(*(np.concatenate([getattr(o, f.name) for o in parts]) for f in fields(cls)))
 
     @property
     def true(self) -> np.ndarray:
@@ -95,23 +99,25 @@ class Outcomes:
         return self.counted & (self.verdict == FALSE)
 
     @property
-    def removed(self) -> np.ndarray:
-        """Rejected, or rescored below the score at which detections count."""
-        return self.after < MIN_SCORE
+    def rejected(self) -> np.ndarray:
+        return self.margin < 0
+
+    @property
+    def unjudged(self) -> np.ndarray:
+        return self.margin == np.inf
 
     def summary(self) -> dict[str, Any]:
         """Sample sizes, and shares in percent."""
         weak = ~self.counted & (self.verdict == TRUE)
-        rejected = self.after == -np.inf
         return {
             "true": int(self.true.sum()),
             "true_people": int((self.true & self.person).sum()),
             "false": int(self.false.sum()),
-            "true_lost": percent(self.removed[self.true]),
-            "true_people_lost": percent(self.removed[self.true & self.person]),
-            "false_rejected": percent(rejected[self.false]),
-            "false_removed": percent(self.removed[self.false]),
-            "weak_true_rejected": percent(rejected[weak]),
+            "true_lost": percent(self.rejected[self.true]),
+            "true_people_lost": percent(self.rejected[self.true & self.person]),
+            "false_rejected": percent(self.rejected[self.false]),
+            "weak_true_rejected": percent(self.rejected[weak]),
+            "unjudged": percent(self.unjudged[self.counted]),
         }
 
 

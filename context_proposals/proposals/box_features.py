@@ -37,7 +37,7 @@ CUES = {
 INNER = SEMANTIC + (HISTOGRAMS - 1) * LABEL_COUNT
 _FEATURE_STEP = BYTES["features"][0]
 # The row and the column of each cell at the border.
-_BORDER = np.array([at for at in np.ndindex(CELLS, CELLS) if {0, CELLS - 1} & set(at)], float)
+BORDER = np.array([at for at in np.ndindex(CELLS, CELLS) if {0, CELLS - 1} & set(at)], float)
 
 _back_project = register_jitable(back_project)
 
@@ -93,7 +93,7 @@ def pool_labels(sums: np.ndarray, cells: Box, index: int, out: np.ndarray) -> No
         part = _scaled(box, 0.5)
     else:
         width, height = (box[2] - box[0]) / CELLS, (box[3] - box[1]) / CELLS
-        left, top = box[0] + _BORDER[place, 1] * width, box[1] + _BORDER[place, 0] * height
+        left, top = box[0] + BORDER[place, 1] * width, box[1] + BORDER[place, 0] * height
         part = left, top, left + width, top + height
     _pool(sums, part, 1 / 255, LABEL_COUNT, out, SEMANTIC + index * LABEL_COUNT)
 

@@ -18,9 +18,11 @@ class Evidence:
         context: for each class an (h, 80) float32 map in [0, 1] over the whole image.
         depth: None without a right image.
         image: the left image. Only EdgeBoxes candidates need it.
+        pair_fault: why the stereo pair can give no depth, with the remedy; or "".
     """
 
     scene: NetworkOutput
     context: dict[str, np.ndarray]
     depth: Depth | None
     image: np.ndarray | None = None
+    pair_fault: str = ""

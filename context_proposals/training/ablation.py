@@ -10,13 +10,15 @@ from sklearn.model_selection import train_test_split
 
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.classes import OBJECTS
+from context_proposals.core.model_folder import ModelFolder
 from context_proposals.core.settings import Settings
 from context_proposals.metrics.recall import recall
 from context_proposals.proposals.proposer import Candidates, rerank
 from context_proposals.proposals.ranking import Ranking
 from context_proposals.semantics import Semantics
 from context_proposals.training.context import context_samples, fit_svm, survey
-from context_proposals.training.dataset import Dataset, boxed_frames
+from context_proposals.training.dataset import boxed_frames
+from context_proposals.training.plan import Plan
 from context_proposals.training.proposals import (
     POSITIVE,
     RECIPES,
@@ -24,7 +26,8 @@ from context_proposals.training.proposals import (
     fit_forest,
     fit_regressors,
 )
-from context_proposals.training.views import PLAIN, thinned, views
+from context_proposals.training.train import dataset_for
+from context_proposals.training.views import PLAIN, balanced, thinned, views
 
 PAPER_CUES = ("cnn", "geometry", "semantic")
 # (proposals, IoU)
@@ -41,7 +44,14 @@ def cue_ablation(
     `frames` limits how many of `kitti/val` are scored.
     """
     kind, recipe = settings.candidates, RECIPES[settings.candidates]
-    seen = views(Dataset(Path(data_root)).held_out, settings, "ablation: fitting", PLAIN)
+    seen = views(
+        balanced(
+            dataset_for(data_root, Plan(), ModelFolder(settings.model)).held_out, recipe.frames
+        ),
+        settings,
+        "ablation: fitting",
+        PLAIN,
+    )
     samples = collect_samples(seen, kind, seed=0)
     subsets: dict[str, tuple[str, ...]] = {cue: (cue,) for cue in recipe.cues}
     subsets[" + ".join(PAPER_CUES)] = PAPER_CUES
@@ -68,7 +78,7 @@ def cue_ablation(
         variants["regression", name] = replace(full, regressors=ranking.regressors), True
 
     if recipe.box_variants:
-        variants["regression", "all, with box_variants"] = (
+        variants["regression", "all, with box variants"] = (
             replace(full, box_variants=np.array(recipe.box_variants)),
             True,
         )
@@ -94,7 +104,11 @@ def cue_ablation(
 def context_splits(data_root: Path, settings: Settings) -> dict[str, list[float]]:
     """For each class, the context SVM's percent correct on random halves of the `train` samples."""
     kind = settings.context_maps
-    surveyed = survey(Dataset(Path(data_root)).boxed, Semantics(settings), [kind])
+    surveyed = survey(
+        dataset_for(data_root, Plan(), ModelFolder(settings.model)).boxed,
+        Semantics(settings),
+        [kind],
+    )
     accuracies: dict[str, list[float]] = {}
     for name in OBJECTS:
         vectors, positive = context_samples(surveyed, kind, name, seed=0)

@@ -1,12 +1,12 @@
-"""Fitting the fusion to a user's detector and camera, from a few labelled frames.
+"""Fitting the fusion's thresholds to a user's detector and camera, from a few labelled frames.
 
-The thresholds and the familiar scene are fitted. The cues' weights stay: a hundred frames are too
-few to improve them, and the promise is sound only for margins that were not fitted to its data.
+The cues' weights stay: a hundred frames are too few to improve them, and the loss bound is sound
+only for margins that were not fitted to its data.
 """
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,85 +14,90 @@ import numpy as np
 from context_proposals.core.errors import InputError
 from context_proposals.core.model_folder import ModelFolder, packed, refuse_existing, write_model
 from context_proposals.core.settings import Settings
-from context_proposals.fusion.cues import GROUPS
-from context_proposals.fusion.judgement import MOST_UNSEEN, cue_forest
-from context_proposals.fusion.weighing import FUSION_FILE, Weighing
-from context_proposals.io.kitti import ObjectFolder
-from context_proposals.metrics.filtering import FALSE, TRUE
-from context_proposals.training.dataset import boxed_frames
-from context_proposals.training.fusion import Trials, centred_on, collect_trials
-from context_proposals.training.tolerance_bound import Promise, examples_needed, promise
+from context_proposals.fusion import Fusion
+from context_proposals.fusion.assessment import RULED_OUT
+from context_proposals.fusion.groups import GROUPS
+from context_proposals.fusion.scorer import FUSION_FILE
+from context_proposals.metrics.filtering import FALSE, MIN_HEIGHT, TRUE
+from context_proposals.training.dataset import BoxedFrame
+from context_proposals.training.fusion import widened
+from context_proposals.training.tolerance_bound import Bound, bounded_threshold, examples_needed
+from context_proposals.training.trials import collect_trials
 from context_proposals.training.views import PLAIN, views
 
-DETECTOR = "calibrated"
 LOSSES = (0.1, 20)  # Percent.
 # Log-odds that a threshold may rise. Past that it would reject for want of evidence for a box.
 MOST_RISE = 2.0
+# A filter that rejects less than this share of the false detections is not worth its losses.
+HELPFUL = 0.05
 
 
-def promises(trials: Trials, weighing: Weighing, loss: float) -> list[Promise | None]:
-    """For each of `GROUPS`. The thresholds are relative to the weighing's."""
-    margins = weighing.margins(trials.cues, trials.scores, trials.groups)
-    margins = np.select([trials.ruled_out, trials.unseen > MOST_UNSEEN], [-np.inf, np.inf], margins)
+def calibrate(
+    frames: Sequence[BoxedFrame], out: Path, loss: float, min_score: float, settings: Settings
+) -> dict[str, str]:
+    """Write a model that loses at most `loss` percent of each group; return what to expect.
 
-    def of(group: int) -> Promise | None:
-        if not weighing.presence[group].any():
-            return None
-        rows = trials.counted & (trials.groups == group)
-        true, false = (trials.verdicts[rows] == verdict for verdict in (TRUE, FALSE))
-        return promise(margins[rows], true, false, trials.drives[rows], loss, MOST_RISE)
+    The frames have one detector, whose boxes count from `min_score` on.
+    """
+    model, fusion = ModelFolder(settings.model), Fusion(settings)
+    seen = views(frames, settings, "calibrating", PLAIN)
+    trials, descriptors = collect_trials(seen, None, fusion.forest)
+    if not len(trials.scores):
+        raise InputError(
+            "The detections have no person or car with a score from 0 to 1: if their classes are "
+            "numbers, name them with --classes."
+        )
+    ood_detector = widened(fusion.ood_detector, descriptors)
+    scorer = fusion.scorer._replace(active=fusion.scorer.weights.sum(axis=1) > 0)
+    trials = trials.where((trials.scores >= min_score) & (trials.heights >= MIN_HEIGHT))
 
-    return [of(group) for group in range(len(GROUPS))]
+    bounds: list[Bound | None] = []
+    report, needed = {}, examples_needed(loss / 100)
+    for group, name in enumerate(GROUPS):
+        own = trials.where(trials.groups == group)
+        true, false = own.verdicts == TRUE, own.verdicts == FALSE
+        margins = np.where(own.support == RULED_OUT, -np.inf, own.margins(scorer))
+        bound = bounded_threshold(margins, true, false, own.drives, loss / 100, MOST_RISE)
+        bounds.append(bound if scorer.active[group] else None)
+        if not scorer.active[group]:
+            report[name] = "the model was trained on too few"
+        elif bound:
+            report[name] = f"true lost {bound.lost}; false rejected {bound.rejected}"
+            if bound.rejected.hits <= HELPFUL * bound.rejected.total:
+                report[name] += f"; so the filter will not help with {name} of this score"
+        elif true.sum() < needed:
+            report[name] = f"{true.sum()} true detections are too few, as {loss:g} % needs {needed}"
+        else:
+            report[name] = (
+                f"more than {loss:g} % of {true.sum()} true detections are lost regardless"
+            )
+    if not any(bounds):
+        causes = "; ".join(f"{name}: {cause}" for name, cause in report.items())
+        raise InputError(f"No loss can be bounded ({causes}): label more frames, or raise --loss.")
+    for name, bound in zip(GROUPS, bounds, strict=True):
+        report[name] += "" if bound else ", so only stereo geometry rejects them"
+
+    # A group without a bound is left alone by the learned cues. It may be calibrated later.
+    scorer = scorer._replace(
+        thresholds=scorer.thresholds + [bound.threshold if bound else 0 for bound in bounds],
+        active=np.array([bound is not None for bound in bounds]),
+    )
+    files = {name: model.read(name) for name in model.names}
+    files[FUSION_FILE] = packed(scorer._asdict() | ood_detector._asdict())
+    calibration = {
+        "frames": len(descriptors),
+        "least score": min_score,
+        "most lost, percent": loss,
+        "cross-validated": report,
+    }
+    write_model(out, files, {**model.card, "calibration": calibration})
+    return report
 
 
-def calibrate(folder: ObjectFolder, out: Path, loss: float, settings: Settings) -> dict[str, str]:
-    """Write a model that loses at most `loss` percent of each group; return what to expect."""
+def check_request(out: Path, loss: float, settings: Settings) -> None:
+    """Before any frame is read."""
+    refuse_existing(out)
     if not LOSSES[0] <= loss <= LOSSES[1]:
         raise InputError(f"A loss of {loss:g} % is out of range: give {LOSSES[0]} to {LOSSES[1]}.")
     if settings.people_caution or settings.vehicle_caution or settings.filter_rule != "evidence":
-        raise InputError("The promise holds only without cautions and the cascade: unset them.")
-    refuse_existing(out)
-    model, found = ModelFolder(settings.model), folder.detections
-    assert found
-    frames = [replace(frame, detectors={DETECTOR: found}) for frame in boxed_frames(folder.path)]
-    forest = cue_forest(model)
-    trials, gists = collect_trials(
-        views(frames, settings, "calibrating", PLAIN),
-        {frame.drive: forest for frame in frames},
-        seed=0,
-    )
-    trials = trials.where(trials.detectors == DETECTOR)
-    if not len(trials.scores):
-        raise InputError(
-            f"{found.path} has no person or car with a score from 0 to 1: if its classes are "
-            "numbers, name them with --classes."
-        )
-
-    arrays = model.arrays(FUSION_FILE)
-    weighing = Weighing.from_arrays(arrays)
-    made, report = promises(trials, weighing, loss / 100), {}
-    needed = examples_needed(loss / 100)
-    for group, (name, kept) in enumerate(zip(GROUPS, made, strict=True)):
-        true = (trials.counted & (trials.groups == group) & (trials.verdicts == TRUE)).sum()
-        if kept:
-            report[name] = f"true lost {kept.lost}; false rejected {kept.rejected}"
-        elif not weighing.presence[group].any():
-            report[name] = "the model was trained on too few"
-        elif true < needed:
-            report[name] = f"{true} true detections are too few, as {loss:g} % needs {needed}"
-        else:
-            report[name] = f"more than {loss:g} % of {true} true detections are lost regardless"
-    if not any(made):
-        causes = "; ".join(f"{name}: {cause}" for name, cause in report.items())
-        raise InputError(f"Nothing can be promised ({causes}): label more frames, or raise --loss.")
-    for name, kept in zip(GROUPS, made, strict=True):
-        report[name] += "" if kept else ", so only stereo geometry rejects them"
-
-    # A group without a promise is left alone by the learned cues. It may be calibrated later.
-    arrays["thresholds"] = weighing.thresholds + [kept.threshold if kept else 0 for kept in made]
-    arrays["active"] = np.array([kept is not None for kept in made])
-    arrays |= centred_on(gists, arrays["whitening"])._asdict()
-    files = {name: model.read(name) for name in model.names} | {FUSION_FILE: packed(arrays)}
-    calibration = {"frames": len(gists), "most lost, percent": loss, "cross-validated": report}
-    write_model(out, files, {**model.card, "calibration": calibration})
-    return report
+        raise InputError("The loss bound holds only without cautions and the cascade: unset them.")

@@ -10,13 +10,14 @@ from typing import Any
 from context_proposals import semantics
 from context_proposals.core.model_folder import ModelFolder
 from context_proposals.core.settings import Settings
+from context_proposals.io.kitti import is_labelled
 from context_proposals.io.segmentation import SegmentationFolder, has_pixel_labels
 from context_proposals.metrics.miou import mean_iou
 from context_proposals.metrics.recall import recall
 from context_proposals.proposals import Proposer
 from context_proposals.training.dataset import Dataset, boxed_frames
 from context_proposals.training.plan import Plan
-from context_proposals.training.views import PLAIN, views
+from context_proposals.training.views import PLAIN, thinned, views
 
 HELD_OUT = "held-out drives"
 OWN_TERMS = (
@@ -35,8 +36,8 @@ def _scores(root: Path, settings: Settings) -> dict[str, float]:
     proposer, network = Proposer(settings), semantics.Semantics(settings)
     for path in sorted(root.glob("*/val")):
         name = f"{path.parent.name}/val"
-        if (path / "label_2").is_dir():
-            seen = views(boxed_frames(path), settings, f"scoring {name}", PLAIN)
+        if is_labelled(path):
+            seen = views(thinned(boxed_frames(path)), settings, f"scoring {name}", PLAIN)
             boxes, labels = zip(
                 *((proposer.rank(v.evidence, 100), v.labels) for v in seen), strict=True
             )

@@ -23,7 +23,7 @@ from context_proposals.io.kitti import read_image
 from context_proposals.metrics.difficulty import named
 from context_proposals.semantics import Semantics
 from context_proposals.training.dataset import BoxedFrame
-from context_proposals.training.views import thinned
+from context_proposals.training.views import balanced
 
 NEGATIVES = 5000  # As in the paper.
 LEAST_POSITIVES = 20
@@ -44,7 +44,7 @@ def survey(
     frames: Sequence[BoxedFrame], semantics: Semantics, kinds: Sequence[str]
 ) -> list[Surroundings]:
     surveyed = []
-    for frame in tqdm(thinned(frames, MOST_FRAMES), "context", disable=None):
+    for frame in tqdm(balanced(frames, MOST_FRAMES), "context", disable=None):
         scene = semantics.infer(read_image(frame.folder.left_paths[frame.name]))
         maps = {kind: probability_maps(scene.probabilities, kind) for kind in kinds}
         surveyed.append(Surroundings(frame, maps, scene.size))

@@ -16,7 +16,7 @@ import numpy as np
 from context_proposals.core.boxes import Boxes, iou
 from context_proposals.core.classes import PEOPLE, VEHICLES
 from context_proposals.core.errors import InputError
-from context_proposals.io.kitti import DetectionFolder, ObjectFolder, read_image
+from context_proposals.io.kitti import DetectionFolder, ObjectFolder, is_labelled, read_image
 from context_proposals.io.kitti_text import Labels, format_boxes
 from context_proposals.io.segmentation import IGNORED, SegmentationFolder, has_pixel_labels
 from context_proposals.metrics.difficulty import named
@@ -167,9 +167,12 @@ class PaintedFrame:
 
 
 def boxed_frames(path: Path, complete: bool = True) -> list[BoxedFrame]:
-    folder = ObjectFolder(path)
-    detectors = {p.name: DetectionFolder(p) for p in sorted(path.glob("detections/*/"))}
-    drives = drives_of(path, folder.names)
+    return frames_of(ObjectFolder(path), complete)
+
+
+def frames_of(folder: ObjectFolder, complete: bool = True) -> list[BoxedFrame]:
+    detectors = folder.detectors()
+    drives = drives_of(folder.path, folder.names)
     return [BoxedFrame(folder, i, drive, detectors, complete) for i, drive in enumerate(drives)]
 
 
@@ -228,7 +231,7 @@ class Dataset:
         parts = [
             boxed_frames(path, path.parent.name not in incomplete)
             for path in folders
-            if (path / "label_2").is_dir()
+            if is_labelled(path)
         ]
         if not any(part[0].complete for part in parts):
             raise InputError(f"{root} has no NAME/train/label_2: add a KITTI object folder there.")

@@ -7,12 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
-from context_proposals.core.atomic_write import atomic_write
-from context_proposals.detectors import DetectorSettings, load_detector
-from context_proposals.io.kitti import DetectionFolder
-from context_proposals.io.kitti_text import format_boxes
+from context_proposals.detectors import DetectorSettings
+from context_proposals.evaluation.detect import detect_all
 from context_proposals.training.dataset import BoxedFrame, Dataset
 
 # The frames of the network's that each detector is run on.
@@ -26,22 +23,20 @@ def detector_files(root: Path, names: Sequence[str]) -> list[Path]:
 
 def with_detections(frames: Sequence[BoxedFrame], file: Path, work: Path) -> list[BoxedFrame]:
     """The frames with one more detector. Its results are kept in `work`."""
-    frames = list(frames)
-    results = {
-        row: work / file.stem / frame.source / f"{frame.name}.txt"
-        for row, frame in enumerate(frames)
-        if frame.complete and file.stem not in frame.detectors
+    choice = DetectorSettings(detector=str(file), classes="coco_yolo")
+    images: dict[str, dict[str, Path]] = {}
+    for frame in frames:
+        if frame.complete and file.stem not in frame.detectors:
+            images.setdefault(frame.source, {})[frame.name] = frame.folder.left_paths[frame.name]
+    found = {
+        name: detect_all(each, choice, work / file.stem / name) for name, each in images.items()
     }
-    if waiting := [row for row, result in results.items() if not result.exists()]:
-        detector = load_detector(DetectorSettings(detector=str(file), classes="coco_yolo"))
-        for row in tqdm(waiting, file.stem, disable=None):
-            with atomic_write(results[row]) as result:
-                result.write_text(format_boxes(detector.detect(frames[row].image())))
-    folders = {path: DetectionFolder(path) for path in {r.parent for r in results.values()}}
-    for row, result in results.items():
-        detectors = {**frames[row].detectors, file.stem: folders[result.parent]}
-        frames[row] = replace(frames[row], detectors=detectors)
-    return frames
+    return [
+        replace(frame, detectors={file.stem: found[frame.source], **frame.detectors})
+        if frame.source in found
+        else frame
+        for frame in frames
+    ]
 
 
 def mine_hard_negatives(dataset: Dataset, files: Sequence[Path], work: Path, seed: int) -> None:

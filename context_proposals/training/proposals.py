@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,6 +41,7 @@ class Recipe:
     Attributes:
         negatives: the most that a view gives.
         with_labels: whether the labelled boxes themselves are positives.
+        frames: the most that are used.
         ridge: the regressors' penalty on standardised features, for each sample.
     """
 
@@ -53,6 +54,7 @@ class Recipe:
     negatives: int
     with_labels: bool
     cameras: Cameras
+    frames: int
 
 
 RECIPES = {
@@ -67,6 +69,7 @@ RECIPES = {
         negatives=60,
         with_labels=False,
         cameras=VARIED,
+        frames=450,
     ),
     # The paper's cues, forest sizes and positives.
     "edgeboxes": Recipe(
@@ -79,6 +82,7 @@ RECIPES = {
         negatives=200,
         with_labels=True,
         cameras=PLAIN,
+        frames=150,
     ),
 }
 
@@ -91,7 +95,6 @@ class Samples(NamedTuple):
     truth: np.ndarray
     classes: np.ndarray
     overlap: np.ndarray
-    drives: np.ndarray
 
 
 def collect_samples(views: Iterable[View], kind: str, seed: int) -> Samples:
@@ -112,8 +115,8 @@ def collect_samples(views: Iterable[View], kind: str, seed: int) -> Samples:
         easy = rng.permutation(negatives[half:])[:half]
         rows = np.concatenate([np.flatnonzero(overlap >= POSITIVE), negatives[:half], easy])
         features = describe(view.evidence, xyxy[rows])
-        best, drives = best[rows], np.full(len(rows), view.frame.drive)
-        parts.append((xyxy[rows], features, truth[best], classes[best], overlap[rows], drives))
+        best = best[rows]
+        parts.append((xyxy[rows], features, truth[best], classes[best], overlap[rows]))
     return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -168,17 +171,3 @@ def fit_ranking(samples: Samples, recipe: Recipe, seed: int) -> Ranking:
         recipe.forest_share,
         np.reshape(recipe.box_variants, (-1, 3)),
     )
-
-
-def unseeing_forests(
-    samples: Samples, folds: Sequence[Collection[str]], seed: int
-) -> dict[str, Forest]:
-    """For each drive, an objectness forest that was fitted without that drive's fold."""
-    recipe = RECIPES["network"]
-    forests: dict[str, Forest] = {}
-    for fold in folds:
-        rows = ~np.isin(samples.drives, list(fold)) | (len(folds) == 1)
-        positive = samples.overlap[rows] >= POSITIVE
-        forest = fit_forest(samples.features[rows], positive, recipe.cues, recipe.objectness, seed)
-        forests |= dict.fromkeys(fold, forest)
-    return forests

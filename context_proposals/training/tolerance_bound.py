@@ -6,9 +6,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import beta, binom
+from scipy.stats import binom
 
-CONFIDENCE = 0.9
+from context_proposals.metrics.intervals import CONFIDENCE, Share
+
 # Frames of one drive are alike, and the next drive differs, so each threshold is lowered by at
 # least the first of these log-odds, and by more until it holds across the given drives.
 SLACKS = (0.5, 1, 1.5, 2, 3, 4, 6)
@@ -16,26 +17,7 @@ SLACKS = (0.5, 1, 1.5, 2, 3, 4, 6)
 STRETCHES = 4
 
 
-class Share(NamedTuple):
-    hits: int
-    total: int
-
-    def interval(self) -> tuple[float, float]:
-        """Clopper and Pearson's, in percent, at `CONFIDENCE`."""
-        tail, rest = (1 - CONFIDENCE) / 2, self.total - self.hits
-        low = beta.ppf(tail, self.hits, rest + 1) if self.hits else 0
-        high = beta.ppf(1 - tail, self.hits + 1, rest) if rest else 1
-        return 100 * float(low), 100 * float(high)
-
-    def __str__(self) -> str:
-        if not self.total:
-            return "none to count"
-        low, high = self.interval()
-        percent = 100 * self.hits / self.total
-        return f"{self.hits} of {self.total}, {percent:.1f} % ({low:.1f} to {high:.1f} %)"
-
-
-class Promise(NamedTuple):
+class Bound(NamedTuple):
     """A threshold on the margins, and what it did on each drive when set on the others."""
 
     threshold: float
@@ -56,14 +38,14 @@ def _tolerance_bound(margins: np.ndarray, loss: float) -> float:
     return float(np.sort(margins)[max(allowed.sum() - 1, 0)])
 
 
-def promise(
+def bounded_threshold(
     margins: np.ndarray,
     true: np.ndarray,
     false: np.ndarray,
     drives: np.ndarray,
     loss: float,
     ceiling: float,
-) -> Promise | None:
+) -> Bound | None:
     """None if these (N,) detections cannot support one. A margin of -inf is always rejected."""
     if true.sum() < examples_needed(loss):
         return None
@@ -77,5 +59,5 @@ def promise(
         gone = (margins < np.minimum(bounds - slack, ceiling)) | (margins == -np.inf)
         lost, rejected = (Share(int(gone[rows].sum()), int(rows.sum())) for rows in (true, false))
         if lost.hits <= loss * lost.total:
-            return Promise(min(bound - slack, ceiling), lost, rejected)
+            return Bound(min(bound - slack, ceiling), lost, rejected)
     return None

@@ -24,27 +24,26 @@ from context_proposals.core.model_folder import (
     write_model,
 )
 from context_proposals.core.settings import Settings
-from context_proposals.fusion.familiarity import gist
-from context_proposals.fusion.weighing import FUSION_FILE
+from context_proposals.fusion.ood import scene_descriptor
+from context_proposals.fusion.scorer import FUSION_FILE
 from context_proposals.proposals.ranking import ranking_file
 from context_proposals.semantics import Semantics
 from context_proposals.semantics.network import HALF_FILE, INT8_FILE
 from context_proposals.training.card import HELD_OUT, model_card
 from context_proposals.training.context import fit_context, survey
 from context_proposals.training.dataset import BoxedFrame, Dataset, PaintedFrame
-from context_proposals.training.fusion import collect_trials, fit_familiarity, fit_weighing
+from context_proposals.training.fusion import fit_ood_detector, fit_scorer
 from context_proposals.training.plan import Plan, listed
 from context_proposals.training.proposals import (
     RECIPES,
-    Samples,
     collect_samples,
     fit_ranking,
-    unseeing_forests,
 )
-from context_proposals.training.views import thinned, views
+from context_proposals.training.trials import held_out_trials
+from context_proposals.training.views import balanced, thinned, views
 
-# Of each kind, from the network's own training frames: the held-out drives alone are too alike.
-GIST_FRAMES = 320
+# Painted frames, and twice as many boxed ones, of the network's own: the held-out are too alike.
+FAMILIAR_FRAMES = 200
 
 
 @dataclass(frozen=True)
@@ -84,28 +83,28 @@ def train_context(dataset: Dataset, parts: Parts, seed: int) -> None:
             )
 
 
-def train_ranking(dataset: Dataset, parts: Parts, kind: str, seed: int) -> Samples:
+def train_ranking(dataset: Dataset, parts: Parts, kind: str, seed: int) -> None:
+    recipe = RECIPES[kind]
     with parts.loaded() as settings:
-        seen = views(dataset.held_out, settings, f"{kind} ranking", RECIPES[kind].cameras)
-        samples = collect_samples(seen, kind, seed)
-    parts.add(ranking_file(kind), packed(fit_ranking(samples, RECIPES[kind], seed).arrays()))
-    return samples
+        frames = balanced(dataset.held_out, recipe.frames)
+        samples = collect_samples(
+            views(frames, settings, f"{kind} ranking", recipe.cameras), kind, seed
+        )
+    parts.add(ranking_file(kind), packed(fit_ranking(samples, recipe, seed).arrays()))
 
 
-def train_fusion(dataset: Dataset, parts: Parts, samples: Samples, seed: int) -> None:
-    """The fusion would over-trust a forest on its own frames, so it meets forests from others."""
-    folds = dataset.held_out_folds()
-    forests = unseeing_forests(samples, folds, seed)
+def train_fusion(dataset: Dataset, parts: Parts, plan: Plan) -> None:
     with parts.loaded() as settings:
-        trials, gists = collect_trials(views(dataset.held_out, settings, "fusion"), forests, seed)
+        trials, descriptors = held_out_trials(dataset, settings, plan, parts.folder.parent)
         semantics = Semantics(settings)
         seen: list[BoxedFrame | PaintedFrame] = [
-            *thinned(dataset.boxed, GIST_FRAMES),
-            *thinned(dataset.painted, GIST_FRAMES),
+            *balanced(dataset.boxed, 2 * FAMILIAR_FRAMES),
+            *thinned(dataset.painted, FAMILIAR_FRAMES),
         ]
-        more = [gist(semantics.infer(frame.example().image)) for frame in seen]
-    familiarity = fit_familiarity(np.vstack([gists, *more]))
-    parts.add(FUSION_FILE, packed(fit_weighing(trials, folds)._asdict() | familiarity._asdict()))
+        more = [scene_descriptor(semantics.infer(frame.example().image)) for frame in seen]
+    ood_detector = fit_ood_detector(np.vstack([descriptors, *more]))
+    scorer = fit_scorer(trials, dataset.held_out_folds())
+    parts.add(FUSION_FILE, packed(scorer._asdict() | ood_detector._asdict()))
 
 
 def add_context(dataset: Dataset, parts: Parts, names: list[str], seed: int) -> None:
@@ -141,6 +140,11 @@ def train_network(dataset: Dataset, parts: Parts, plan: Plan, start: ModelFolder
         parts.add(name, files[name])
 
 
+def dataset_for(root: Path, plan: Plan, model: ModelFolder | None) -> Dataset:
+    """The drives that the model has never seen stay held out."""
+    return Dataset(root, listed(plan.incomplete), model.card.get(HELD_OUT, ()) if model else ())
+
+
 def train(root: Path, out: Path, work: Path, plan: Plan) -> dict[str, Any]:
     """Write a model folder from the `train` folders below `root`, and return its card."""
     refuse_existing(out)
@@ -151,8 +155,7 @@ def train(root: Path, out: Path, work: Path, plan: Plan) -> dict[str, Any]:
     )
     if not start and (plan.context or not plan.steps):
         raise InputError("There is no network to keep: add --start shipped, or a model folder.")
-    unseen = start.card.get(HELD_OUT, ()) if start else ()
-    dataset, parts = Dataset(root, listed(plan.incomplete), unseen), Parts(work / "parts")
+    dataset, parts = dataset_for(root, plan, start), Parts(work / "parts")
     if not (start or dataset.painted):
         raise InputError(f"{root} has no pixel labels: add some, or add --start shipped.")
     _claim(work, {"data": dataset.fingerprint(), **asdict(plan)})
@@ -164,12 +167,11 @@ def train(root: Path, out: Path, work: Path, plan: Plan) -> dict[str, Any]:
     else:
         train_network(dataset, parts, plan, start)
         train_context(dataset, parts, plan.seed)
-        if plan.paper and ranking_file("edgeboxes") not in parts:
-            train_ranking(dataset, parts, "edgeboxes", plan.seed)
+        for kind in ("network", "edgeboxes")[: 1 + plan.paper]:
+            if ranking_file(kind) not in parts:
+                train_ranking(dataset, parts, kind, plan.seed)
         if FUSION_FILE not in parts:
-            train_fusion(
-                dataset, parts, train_ranking(dataset, parts, "network", plan.seed), plan.seed
-            )
+            train_fusion(dataset, parts, plan)
     with parts.loaded() as settings:
         card = model_card(dataset, plan, start, settings)
     write_model(out, parts.files(), card)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -13,10 +14,11 @@ from context_proposals.core.boxes import Boxes
 from context_proposals.core.images import grey
 from context_proposals.core.settings import Settings
 from context_proposals.depth import Depth, StereoMatcher
-from context_proposals.evaluation.perturbations import UNCHANGED, Perturbation
+from context_proposals.evaluation.perturbations import UNCHANGED, Perturbation, damaged
 from context_proposals.io.kitti import Labels
 from context_proposals.proposals.evidence import Evidence
 from context_proposals.semantics import Semantics
+from context_proposals.synthetic.damage import DAMAGES
 from context_proposals.training.dataset import BoxedFrame
 
 # Each with whether it keeps the right image: one model serves frames with and without depth.
@@ -42,10 +44,23 @@ class View:
     evidence: Evidence
     labels: Labels
     detections: dict[str, Boxes]
+    damage: str = ""
 
 
 def thinned(frames: Sequence[Item], most: int = MOST_FRAMES) -> Sequence[Item]:
-    return frames[:: max(-(-len(frames) // most), 1)]
+    count = min(most, len(frames))
+    return [frames[row * len(frames) // count] for row in range(count)]
+
+
+def balanced(frames: Sequence[BoxedFrame], most: int = MOST_FRAMES) -> list[BoxedFrame]:
+    """Up to `most`, evenly spread. The largest data sets are thinned first."""
+    sources: dict[str, list[BoxedFrame]] = {}
+    for frame in frames:
+        sources.setdefault(frame.source, []).append(frame)
+    chosen: list[BoxedFrame] = []
+    for number, own in enumerate(sorted(sources.values(), key=len)):
+        chosen += thinned(own, (most - len(chosen)) // (len(sources) - number))
+    return chosen
 
 
 def views(
@@ -53,12 +68,16 @@ def views(
     settings: Settings,
     task: str,
     cameras: Cameras = VARIED,
+    damages: int = 0,
 ) -> Iterator[View]:
+    """Each frame through each camera, and with this many kinds of damage, taken in turn."""
+    turns = cycle(DAMAGES)
     matcher, semantics, context = StereoMatcher(settings), Semantics(settings), Context(settings)
-    for source in tqdm(thinned(frames), task, disable=None):
+    for source in tqdm(frames, task, disable=None):
         original, labels = source.folder[source.index], source.folder.labels(source.name)
         size, found = original.left.shape, source.detections()
-        for camera, stereo in cameras:
+        spoilt = [(damaged(name), True, name) for name in islice(turns, damages)]
+        for camera, stereo, damage in [*((*each, "") for each in cameras), *spoilt]:
             frame, depth = camera.frame(original), None
             if stereo and frame.right is not None:
                 depth = Depth(matcher.match(frame.left, frame.right, frame.camera), frame.camera)
@@ -70,4 +89,5 @@ def views(
                 Evidence(scene, context.maps(scene.probabilities), depth, frame.left),
                 replace(labels, boxes=moved),
                 {k: camera.forward(b[camera.in_view(b, size)], size) for k, b in found.items()},
+                damage,
             )

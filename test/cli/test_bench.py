@@ -20,7 +20,6 @@ def test_the_figures_are_printed_and_written(tmp_path, capsys):
     ratio = figures["speed_up"]["median"]["whole frame against SGBM"]
     assert ratio == pytest.approx(theirs / ours, abs=1e-3)
     assert set(figures["devices"]["equal"].values()) == {100}
-    assert len(figures["targets"]) == 6
     assert "synthetic" in capsys.readouterr().out
 
 

@@ -28,7 +28,7 @@ def test_a_model_comes_back_as_written(folder):
         (MANIFEST, b"{", "is damaged"),
         (MANIFEST, b"[]", "is damaged"),
         (MANIFEST, b'{"format": "1"}', "is damaged"),
-        (MANIFEST, b'{"format": 2}', "upgrade context_proposals"),
+        (MANIFEST, b'{"format": 3}', "upgrade context_proposals"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(folder, name, content, cause):

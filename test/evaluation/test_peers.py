@@ -39,7 +39,7 @@ def test_recall_precision_and_counts(val, peer):
     assert recalls == pytest.approx(expected["recall"], abs=0.05)
     precisions = {name: average_precision(boxes, labels, name) for name in expected["ap"]}
     assert precisions == pytest.approx(expected["ap"], abs=0.05)
-    summary = Outcomes.of(boxes, boxes, labels).summary()
+    summary = Outcomes.of(boxes, [b.scores for b in boxes], labels).summary()
     assert (summary["true"], summary["false"]) == expected["counts"]
 
 
@@ -51,6 +51,6 @@ def test_precision_with_cyclists_excused(val, peer, expected):
 @pytest.mark.parametrize(("peer", "expected"), [("hog", 21), ("detr", 5)])
 def test_what_a_score_threshold_removes(val, peer, expected):
     # 1.2 % of HOG's 105 true boxes is between one and two of them, hence the tolerance.
-    outcomes = Outcomes.of(val[0][peer], val[0][peer], val[1])
-    removed = removed_at(outcomes.before[outcomes.true], outcomes.before[outcomes.false])
+    outcomes = Outcomes.of(val[0][peer], [b.scores for b in val[0][peer]], val[1])
+    removed = removed_at(outcomes.score[outcomes.true], outcomes.score[outcomes.false])
     assert removed == pytest.approx(expected, abs=1.5)

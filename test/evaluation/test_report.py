@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from context_proposals.evaluation.report import Chart, Report, Table
-from context_proposals.evaluation.targets import Target, compared
 
 ODD_NAME = "<b>$a_{|\x1b$"
 TABLE = Table("Title", {ODD_NAME: {"share": np.float32(12.345), "n": np.int64(3), "none": np.nan}})
@@ -27,13 +26,3 @@ def test_a_name_stays_text_in_the_terminal_and_on_the_page():
     from context_proposals.evaluation.page import as_html
 
     assert "&lt;b&gt;$a_" in as_html(REPORT)
-
-
-def test_only_measured_targets_are_compared():
-    targets = [
-        Target("table", ODD_NAME, "share", least=13),
-        Target("table", ODD_NAME, "n", most=3),
-        Target("table", ODD_NAME, "none", most=3),
-        Target("absent", ODD_NAME, "n", most=3),
-    ]
-    assert [row["met"] for row in compared(REPORT.findings, targets).rows.values()] == ["NO", "yes"]

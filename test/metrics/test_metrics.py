@@ -43,19 +43,27 @@ def test_verdict(box, name, expected):
     assert verdicts(Boxes([box], [0.9], [name]), TRUTH).tolist() == [expected]
 
 
-def test_a_true_box_rescored_below_a_half_is_lost():
-    given = Boxes([CAR, WALKER, SKY, SKY, CAR], [0.9] * 4 + [0.2], ["car", *["person"] * 3, "car"])
-    kept = Boxes([CAR, WALKER, SKY], [0.9, 0.4, 0.1], ["car", "person", "person"], ids=[0, 1, 3])
-    assert Outcomes.of([given], [kept], [TRUTH]).summary() == {
+def test_outcomes_count_from_the_threshold():
+    given = Boxes([CAR, WALKER, SKY, SKY, CAR], [0.9] * 4 + [0.3], ["car", *["person"] * 3, "car"])
+    margins = np.array([np.inf, -1, -1, 1, -1])
+    assert Outcomes.of([given], [margins], [TRUTH]).summary() == {
         "true": 2,
         "true_people": 1,
         "false": 2,
         "true_lost": 50,
         "true_people_lost": 100,
         "false_rejected": 50,
-        "false_removed": 100,
         "weak_true_rejected": 100,
+        "unjudged": 25,
     }
+    assert Outcomes.of([given], [margins], [TRUTH], 0.25).summary()["true"] == 3
+
+
+def test_a_part_of_a_detected_person_is_a_false_addition():
+    person = Boxes([WALKER], [0.9], ["person"])
+    head = Boxes([[*WALKER[:3], WALKER[1] + (WALKER[3] - WALKER[1]) / 4]], [0.9], ["person"])
+    assert misses_found([person], [head], [TRUTH])["with_parts"] == 1
+    assert misses_found([Boxes.empty()], [head], [TRUTH])["with_parts"] == 0
 
 
 @pytest.mark.parametrize(("count", "expected"), [(1, 0), (2, 50), (3, 100), (1000, 100)])
@@ -82,7 +90,7 @@ def test_misses_found_and_false_additions():
     detections = Boxes([CAR, WALKER], [0.9, 0.3], ["truck", "person"])
     additions = Boxes([WALKER, SKY, VAGUE], [1] * 3, ["Pedestrian"] * 3)
     result = misses_found([detections] * 2, [additions, Boxes.empty()], [TRUTH] * 2)
-    assert result == {"misses": 2, "found": 50, "false_a_frame": 0.5}
+    assert result == {"misses": 2, "found": 50, "false_a_frame": 0.5, "with_parts": 0.5}
 
 
 @given(arrays(np.float32, (3, 9), elements=st.sampled_from([np.nan, 1, 2, 7])))

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 
 from context_proposals.evaluation.predictions import Sample
 from context_proposals.evaluation.report import Finding
-from context_proposals.evaluation.sections import cues, fusion, pixels, proposals, robustness
+from context_proposals.evaluation.sections import (
+    fusion,
+    pixels,
+    proposals,
+    robustness,
+    safety,
+    summary,
+)
 
 OBJECTS = "kitti/val"
 
@@ -22,10 +29,15 @@ class Section:
 
 
 SECTIONS = {
+    "summary": Section(OBJECTS, summary.summary),
     "recall": Section(OBJECTS, proposals.recall_by_class),
     "objects": Section(OBJECTS, proposals.objects),
     "filtering": Section(OBJECTS, fusion.filtering),
-    "elsewhere": Section("elsewhere/val", robustness.elsewhere),
+    "elsewhere": Section("elsewhere/val", robustness.other_camera),
+    "bdd": Section("bdd/val", robustness.other_camera),
+    "poses": Section(OBJECTS, safety.poses, safety.CUT_OUT_FROM),
+    "damage": Section(OBJECTS, safety.damage),
+    "mismatches": Section(OBJECTS, safety.mismatches),
     "perturbed": Section(OBJECTS, robustness.perturbed),
     "kitti-labels": Section("kitti_semantics/val", pixels.labels),
     "camvid-labels": Section("camvid/val", pixels.labels),
@@ -33,7 +45,5 @@ SECTIONS = {
     "distance": Section(OBJECTS, pixels.distance),
     "curves": Section(OBJECTS, proposals.curves),
     "edgeboxes": Section(OBJECTS, proposals.beside_edge_boxes),
-    "ablation": Section(OBJECTS, cues.ablation, ("kitti/train",)),
-    "context": Section(OBJECTS, cues.context, ("kitti/train",)),
 }
 FOR_ANY_FOLDER = [name for name, s in SECTIONS.items() if s.folder == OBJECTS and not s.also]

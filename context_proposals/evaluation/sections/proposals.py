@@ -27,14 +27,14 @@ def recall_by_class(sample: Sample) -> dict[str, Finding]:
     predictions = sample.predictions
     ours, labels = predictions.proposals, predictions.labels
     stereo = list(compress(ours, predictions.stereo)), list(compress(labels, predictions.stereo))
-    rows = {"all": _headlines(ours, labels), "stereo frames": _headlines(*stereo)}
-    rows |= {name: _headlines(ours, labels, classes=(name,)) for name in SCORED_CLASSES}
+    rows = {"all": headlines(ours, labels), "stereo frames": headlines(*stereo)}
+    rows |= {name: headlines(ours, labels, classes=(name,)) for name in SCORED_CLASSES}
     rows |= {
-        f"{name}, {level}": _headlines(ours, labels, level, (name,))
+        f"{name}, {level}": headlines(ours, labels, level, (name,))
         for level in ("easy", "hard")
         for name in SCORED_CLASSES
     }
-    peers = {name: _headlines(found.given, labels) for name, found in predictions.filtered.items()}
+    peers = {name: headlines(found.given, labels) for name, found in predictions.filtered.items()}
     missed = []
     for image, boxes, truth in zip(predictions.images, ours, labels, strict=True):
         overlaps = best_overlaps([boxes], [truth], [100])[:, 0]
@@ -82,7 +82,7 @@ def _curves(sample: Sample, key: str, with_edge_boxes: bool) -> dict[str, Findin
         methods = {
             "proposals": rank(evidence, COUNTS[-1]),
             "without regression": rank(evidence, COUNTS[-1], regress=False),
-            **{name: folder.boxes(frame.name) for name, folder in sample.detectors.items()},
+            **sample.detections(frame.name),
         }
         if with_edge_boxes:
             methods["plain EdgeBoxes"] = edge_boxes(frame.left, COUNTS[-1])
@@ -100,7 +100,7 @@ def _recall_charts(
         key: Table(
             f"Recall of each method on {frames}, %",
             {
-                name: _headlines(found, labels, at=(*HEADLINES, (1000, 0.5), (1000, 0.7)))
+                name: headlines(found, labels, at=(*HEADLINES, (1000, 0.5), (1000, 0.7)))
                 for name, found in boxes.items()
             },
             "Here the top 20 and 100 are the head of a list of 1000, drawn from more candidates.",
@@ -128,7 +128,7 @@ def _recall_charts(
     return findings
 
 
-def _headlines(
+def headlines(
     boxes: Sequence[Boxes],
     labels: Sequence[Labels],
     level: str = "moderate",

@@ -7,14 +7,22 @@ import numpy as np
 from context_proposals.evaluation.perturbations import PERTURBATIONS
 from context_proposals.evaluation.predictions import Predictions, Sample
 from context_proposals.evaluation.report import Finding, Table
-from context_proposals.evaluation.sections.fusion import filtering_table, lost_gallery
+from context_proposals.evaluation.sections.fusion import filtering_table, gains_table, lost_gallery
+from context_proposals.evaluation.sections.proposals import headlines
+from context_proposals.metrics.difficulty import SCORED_CLASSES
 from context_proposals.metrics.recall import recall
 
 
-def elsewhere(sample: Sample) -> dict[str, Finding]:
+def other_camera(sample: Sample) -> dict[str, Finding]:
+    name, predictions = sample.path.parent.name, sample.predictions
+    ours, labels = predictions.proposals, predictions.labels
+    recalls = {"all": headlines(ours, labels)}
+    recalls |= {each: headlines(ours, labels, classes=(each,)) for each in SCORED_CLASSES}
     return {
-        "elsewhere": filtering_table(sample.predictions, "Filtering on other cameras, %"),
-        "lost_elsewhere": lost_gallery(sample.predictions, "True detections lost on other cameras"),
+        name: filtering_table(predictions, f"Filtering on {name}, %"),
+        f"gains_{name}": gains_table(predictions, f"Gain in AP40, and misses found, on {name}"),
+        f"recall_{name}": Table(f"Recall of the proposals on {name}, %", recalls),
+        f"lost_{name}": lost_gallery(predictions, f"True detections rejected on {name}"),
     }
 
 

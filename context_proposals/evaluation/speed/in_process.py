@@ -53,7 +53,9 @@ def stages(work: Workload) -> dict[str, Finding]:
             "context": lambda i: pipeline.context.maps(seen[i].scene.probabilities),
             "proposals": lambda i: pipeline.proposer.propose(seen[i]),
             "fusion": lambda i: pipeline.fusion.judge(seen[i], given[i]),
-            "missed": lambda i: pipeline.fusion.missed(results[i].objects, given[i]),
+            "missed": lambda i: pipeline.fusion.missed(
+                results[i].objects, given[i], results[i].verdict
+            ),
             "3D boxes": lambda i: locate(seen[i].depth, results[i].detections),
             "overlay": lambda i: draw(
                 frames[i].left, results[i].detections, results[i].rejected, results[i].missed

@@ -1,4 +1,4 @@
-"""What each cue adds. These sections train small models on the data set's `train` folders."""
+"""The sections of `evaluate` that fit small models on the data set's `train` folders."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from context_proposals.evaluation.predictions import Sample
 from context_proposals.evaluation.report import Finding, Table
+from context_proposals.evaluation.sections import OBJECTS, Section
+from context_proposals.training.ablation import context_splits, cue_ablation
 
 
 def ablation(sample: Sample) -> dict[str, Finding]:
-    from context_proposals.training.ablation import cue_ablation
-
     stages = cue_ablation(sample.path.parents[1], sample.pipeline.settings, sample.limit or None)
     return {
         f"ablation_{stage}": Table(f"Recall with each set of features for {stage}, %", rows)
@@ -19,8 +19,6 @@ def ablation(sample: Sample) -> dict[str, Finding]:
 
 
 def context(sample: Sample) -> dict[str, Finding]:
-    from context_proposals.training.ablation import context_splits
-
     splits = context_splits(sample.path.parents[1], sample.pipeline.settings)
     rows = {
         name: {
@@ -31,3 +29,9 @@ def context(sample: Sample) -> dict[str, Finding]:
         for name, accuracies in splits.items()
     }
     return {"context": Table("Accuracy of the context SVM over repeated splits, %", rows)}
+
+
+SECTIONS = {
+    "ablation": Section(OBJECTS, ablation, ("kitti/train",)),
+    "context": Section(OBJECTS, context, ("kitti/train",)),
+}
