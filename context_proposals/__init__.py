@@ -13,11 +13,21 @@ if TYPE_CHECKING:
     from context_proposals.core.settings import Settings
     from context_proposals.depth import StereoMatcher
     from context_proposals.pipeline import Pipeline, Result
+    from context_proposals.tracker import Tracker
 
 # ONNX Runtime reads this as it is imported, and else uploads telemetry and stores a device id.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__all__ = ["Boxes", "InputError", "Pipeline", "Result", "Settings", "StereoCamera", "StereoMatcher"]
+__all__ = [
+    "Boxes",
+    "InputError",
+    "Pipeline",
+    "Result",
+    "Settings",
+    "StereoCamera",
+    "StereoMatcher",
+    "Tracker",
+]
 
 # Imported on first use: a node must pass detections on before Numba and ONNX Runtime have loaded.
 _HOMES = {
@@ -28,6 +38,7 @@ _HOMES = {
     "Settings": "core.settings",
     "StereoCamera": "core.camera",
     "StereoMatcher": "depth",
+    "Tracker": "tracker",
 }
 
 
