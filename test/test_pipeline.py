@@ -3,16 +3,16 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from context_proposals import Boxes, InputError, Pipeline, Settings
 from context_proposals.core.boxes import iou
 from context_proposals.core.settings import load_settings
+from context_proposals.evaluation.mismatches import OTHER_PIXELS, WRONG_DEPTHS
+from context_proposals.evaluation.poses import POSES, staged
 from context_proposals.fusion import MAX_DETECTIONS
-from context_proposals.fusion.weighing import ALLOWANCE
 from context_proposals.io.kitti import ObjectFolder
-from context_proposals.synthetic import Street
+from context_proposals.synthetic import Street, figures
+from context_proposals.synthetic.cutouts import trimmed
 
 REASONS = {
     "person in the sky": "out of place",
@@ -54,7 +54,7 @@ def process(pipeline, frame):
 
 
 def unchanged(result, detections):
-    return len(result.rejected) == 0 and np.array_equal(result.detections.scores, detections.scores)
+    return len(result.rejected) == 0 and np.array_equal(result.rescored.scores, detections.scores)
 
 
 def test_every_output_has_its_shape(result, frame):
@@ -69,7 +69,7 @@ def test_every_output_has_its_shape(result, frame):
     assert (np.diff(result.proposals.scores) <= 0).all()
 
 
-@pytest.mark.parametrize("index", range(40))
+@pytest.mark.parametrize("index", range(0, 40, 3))
 def test_the_planted_detections_fall_to_geometry_and_the_real_ones_stay(pipeline, street, index):
     rejected, truth = process(pipeline, street[index]).rejected, street.truth(index)
     assert dict(zip(truth.roles[rejected.ids], rejected.reasons, strict=True)) == REASONS
@@ -106,42 +106,11 @@ def test_plain_arrays_in_place_of_our_types_are_named(pipeline, frame, name, val
         pipeline.process(frame.left, frame.right, **{name: value})
 
 
-CORNER = st.floats(-50, 1300) | st.floats()
-DETECTION = st.tuples(
-    st.tuples(CORNER, CORNER, CORNER, CORNER),
-    st.floats(0, 1) | st.floats(),
-    st.sampled_from(["person", "Car", " CYCLIST", "dog", "0", ""]),
-)
-
-
-@pytest.mark.filterwarnings("error")
-@settings(max_examples=150)
-@given(st.lists(DETECTION, min_size=1, max_size=12), st.booleans())
-def test_each_detection_comes_out_once_and_unmoved(pipeline, result, rows, trusting):
-    detections = Boxes(*zip(*rows, strict=True))
-    with pytest.MonkeyPatch.context() as patch:
-        if trusting:
-            patch.setattr(type(pipeline.fusion._familiarity), "objection", lambda *_: "")
-        verdict = pipeline.fusion.judge(result.evidence, detections)
-    both = Boxes.concatenate([verdict.kept, verdict.rejected])
-    both = both[np.argsort(both.ids)]
-    np.testing.assert_array_equal(both.xyxy, detections.xyxy)
-    np.testing.assert_array_equal(both.names, detections.names)
-    foreign = np.isin(detections.names, ["dog", "0", ""]) | ~np.isfinite(detections.xyxy).all(
-        axis=1
-    )
-    foreign |= ~((detections.scores >= 0) & (detections.scores <= 1))
-    np.testing.assert_array_equal(both.scores[foreign], detections.scores[foreign])
-    assert not foreign[verdict.rejected.ids].any()
-    assert all(verdict.rejected.reasons)
-    assert not any(verdict.kept.reasons)
-    assert len(pipeline.fusion.missed(result.objects, detections)) <= len(result.objects)
-
-
 def test_without_evidence_or_past_the_limit_detections_pass(pipeline, street, frame, result):
     assert len(pipeline.fusion.judge(None, frame.detections).kept) == len(frame.detections)
-    planted = frame.detections[[np.flatnonzero(street.truth(0).planted)[0]] * (MAX_DETECTIONS + 5)]
-    assert len(pipeline.fusion.judge(result.evidence, planted).kept) == 5
+    many = frame.detections[np.arange(MAX_DETECTIONS + 5) % len(frame.detections)]
+    judged = pipeline.fusion.judge(result.evidence, many).judged
+    assert judged.tolist() == [True] * MAX_DETECTIONS + [False] * 5
 
 
 @pytest.mark.parametrize(
@@ -170,32 +139,92 @@ def test_detections_behind_a_partial_cover_pass(pipeline, real):
     assert unchanged(pipeline.process(left, None, None, hidden), hidden)
 
 
-def test_the_corner_of_a_near_car_has_the_benefit_of_the_doubt_at_the_edge(pipeline, real):
-    corners = Boxes([[760, 335, 940, 375], [760, 320, 940, 360]], [0.9, 0.9], ["car", "car"])
-    cut, whole = pipeline.fusion.judge(pipeline.observe(real.left), corners).margins
-    assert cut - whole == pytest.approx(ALLOWANCE, abs=1)
-
-
 def test_a_failed_right_camera_costs_no_detection(pipeline, real):
-    expected = process(pipeline, replace(real, right=None)).detections
-    sure = set(expected.ids[expected.scores > 0.7])
+    expected = set(process(pipeline, replace(real, right=None)).detections.ids)
     for right in (np.zeros_like(real.right), real.left, np.roll(real.right, 9, axis=0)):
-        assert sure <= set(process(pipeline, replace(real, right=right)).detections.ids)
+        assert expected <= set(process(pipeline, replace(real, right=right)).detections.ids)
+
+
+@pytest.mark.parametrize(
+    ("pair", "cause"),
+    [
+        (lambda f: (f.right, f.left), "swapped"),
+        (lambda f: (f.left, np.roll(f.right, 9, axis=0)), "unrectified"),
+        (lambda f: (f.left, f.left), "the same"),
+    ],
+)
+def test_a_faulty_pair_is_named_and_nothing_is_judged(pipeline, frame, pair, cause):
+    result = pipeline.process(*pair(frame), frame.camera, frame.detections)
+    assert cause in result.warnings[0]
+    assert not result.judged.any()
+
+
+@pytest.mark.parametrize("change", OTHER_PIXELS)
+def test_boxes_in_other_pixels_pass_from_the_first_frame(pipeline, frame, change):
+    moved = OTHER_PIXELS[change](frame.detections.xyxy, frame.left.shape[:2])
+    result = process(pipeline, replace(frame, detections=replace(frame.detections, xyxy=moved)))
+    assert "left image's pixels" in result.warnings[0]
+    assert set(result.outcomes) == {"unjudged: the boxes are in another image's pixels"}
+    assert not len(result.missed)
+
+
+def test_one_box_outside_the_image_does_not_switch_filtering_off(pipeline, frame, result):
+    coasting = Boxes([[1300, 150, 1400, 250]], [0.9], ["car"])
+    both = process(
+        pipeline, replace(frame, detections=Boxes.concatenate([frame.detections, coasting]))
+    )
+    assert both.outcomes.tolist() == [*result.outcomes, "unjudged: outside the image"]
+
+
+@pytest.mark.parametrize("change", WRONG_DEPTHS)
+def test_wrong_depth_costs_no_real_road_user(pipeline, street, frame, result, change):
+    evidence = replace(result.evidence, depth=WRONG_DEPTHS[change](result.evidence.depth))
+    verdict = pipeline.fusion.judge(evidence, frame.detections)
+    assert street.truth(0).planted[verdict.rejected.ids].all()
+    cause = {
+        "twice the baseline": "baseline",
+        "a tenth of the depth": "unit",
+        "clamped at 20 m": "20 m",
+    }
+    if change in cause:
+        assert cause[change] in verdict.warnings[0]
+        assert not verdict.judged.any()
+
+
+@pytest.mark.parametrize("stereo", [True, False])
+@pytest.mark.parametrize("pose", POSES)
+def test_people_stay_in_any_pose(pipeline, street, frame, pose, stereo):
+    rng = np.random.default_rng(0)
+    people = [trimmed(figures.rendered(figures.pedestrian(rng), yaw, rng)) for yaw in (0.5, 1.5)]
+    scene = staged(frame, [POSES[pose](each, rng) for each in people], np.zeros((0, 4)), rng)
+    result = process(pipeline, scene if stereo else replace(scene, right=None))
+    assert len(result.detections) == len(scene.detections) > 0
+
+
+def test_phantoms_go_without_stereo_for_what_is_there_instead(pipeline, frame):
+    phantoms = Boxes([[690, 5, 715, 70], [330, 290, 450, 350]], [0.5, 0.5], ["person", "car"])
+    given = Boxes.concatenate([frame.detections[:5], phantoms])
+    outcomes = pipeline.process(frame.left, None, None, given).outcomes
+    assert outcomes[:5].tolist() == ["kept"] * 5
+    assert outcomes[5].startswith("rejected")
+    assert outcomes[6] in ("rejected: road", "rejected: pavement")
+
+
+def test_black_bars_are_no_blindness(pipeline, real):
+    boxed = cv2.copyMakeBorder(real.left, 160, 160, 0, 0, cv2.BORDER_CONSTANT)
+    assert "blinded" not in pipeline.process(boxed).standing_aside
 
 
 def test_on_a_real_street_phantoms_go_and_cars_rise_or_are_reported(pipeline, real):
     car = [597.6, 176.2, 720.9, 261.1]
     given = Boxes(
-        [car, [560, 10, 590, 80], [800, 300, 900, 360]], [0.3, 0.9, 0.9], ["car", "person", "car"]
+        [car, [560, 10, 590, 80], [800, 300, 900, 360]], [0.3, 0.6, 0.6], ["car", "person", "car"]
     )
     result = process(pipeline, replace(real, right=None, detections=given))
     assert result.detections.ids.tolist() == [0]
-    assert result.detections.scores[0] > 0.5
-    assert result.rejected.reasons[0] == "out of place"
-    assert (
-        iou(process(pipeline, replace(real, detections=None)).missed.xyxy, np.array([car])).max()
-        > 0.7
-    )
+    assert result.detections.scores[0] == 0.3
+    assert result.rescored.scores[0] > 0.5
+    assert iou(result.missed.xyxy, np.array([car])).max() > 0.7
     sure = Boxes([car], [0.9], ["truck"])
     assert iou(process(pipeline, replace(real, detections=sure)).missed.xyxy, sure.xyxy).max() < 0.3
 

@@ -26,8 +26,9 @@ MAX_DETECTIONS = 2000
 # this share of them, they are in other pixels; a tracker may coast one or two out of view.
 LEAST_INSIDE, MANY_OUTSIDE, SHARE_OUTSIDE = 0.5, 3, 0.5
 MOST_UNSEEN, MOST_DOUBT = 0.3, 0.75
-# The network sees a road user from this score of its head, or this share of its labels.
-SEEN_SCORE, SEEN_SHARE = 0.25, 0.5
+# The network sees a road user from this score of its head, or from these shares of its labels in
+# the box's middle and in any one cell.
+SEEN_SCORE, SEEN_SHARE, SEEN_PART = 0.25, 0.5, 0.85
 LEAST_GROUND = 0.4
 # Log-odds: for a head that stereo finds; and for a road user that is seen, which no cue outweighs.
 HEAD_SUPPORT, SEEN = 2.5, 30.0
@@ -113,6 +114,7 @@ def assess(evidence: Evidence, detections: Boxes, forest: Forest | None = None) 
     seen = (
         (features[:, CLASS_SCORES:NEARBY_SCORES].max(axis=1) > SEEN_SCORE)
         | (np.maximum(contents.own, contents.road_users[:, PERSON]) > SEEN_SHARE)
+        | (contents.part > SEEN_PART)
         | (body & (contents.ground > LEAST_GROUND))
     )
     support = np.where(seen, SEEN, HEAD_SUPPORT * head)

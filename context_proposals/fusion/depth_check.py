@@ -64,6 +64,6 @@ def check_depth(depth: Depth | None, own: OwnObjects, detected: np.ndarray) -> D
         return DepthCheck(
             reason="the metric scale is wrong",
             warning=f"People and cars measure {np.median(ratios[impossible]):.2g} times their "
-            f"usual size: check the stereo baseline ({camera.baseline:.3g} m), and the depth's unit.",
+            f"usual size: check the baseline ({camera.baseline:.3g} m), and the depth's unit.",
         )
     return DepthCheck(confirmed=bool(usual.mean() > 0.5))

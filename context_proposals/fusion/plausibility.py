@@ -32,6 +32,7 @@ LEAST_GAP, FOOTING = 0.4, 0.5
 NOISE, ROUGHNESS, DRIFT = 0.6, 0.65, 1.0
 # Outside these camera heights, in metres, the baseline is wrong or the ground is not the ground.
 CAMERA_HEIGHTS = (0.15, 4.5)
+GROUND_ERROR = 1.25  # The factor by which a distance along the ground plane may be short.
 LEAST_WIDTH = 12  # Pixels. The matcher may give a thinner thing its background's depth.
 
 # Its upper part, as other things more often hide the lower.
@@ -74,7 +75,7 @@ def implausibilities(depth: Depth, xyxy: np.ndarray, groups: np.ndarray) -> np.n
     flat = upright & (roughness < np.minimum(FLAT_SHARE * relief[rows], 1.5 * ROUGHNESS))
     reasons[rows[flat]] = "flat"
 
-    giant = slope * np.minimum(nearest, standing) > np.take(MOST_HEIGHT, groups)
+    giant = slope * np.minimum(nearest, GROUND_ERROR * standing) > np.take(MOST_HEIGHT, groups)
     reasons[wide & giant] = "wrong size"
 
     clearance = np.minimum(*((rise - MOST_SLOPE) * each for each in (nearest, farthest)))

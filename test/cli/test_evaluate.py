@@ -1,13 +1,16 @@
 import json
 import re
+import shutil
 
 import cv2
 import pytest
 
 from context_proposals.cli.main import main
-from context_proposals.evaluation.targets import ACCURACY
+from context_proposals.evaluation.mismatches import OTHER_PIXELS
+from context_proposals.evaluation.poses import POSES
 from context_proposals.io.kitti_text import format_boxes
 from context_proposals.synthetic import Street
+from context_proposals.synthetic.damage import DAMAGES
 
 pytest.importorskip("matplotlib")
 
@@ -37,16 +40,48 @@ def test_a_users_folder_gives_a_self_contained_report(labelled, tmp_path):
     assert figures["recall"]["all"]["objects"] == 7
     assert figures["detector_recall"]["mine"]["100 at IoU 0.7"] == 100
     assert (figures["filtering"]["mine"]["true"], figures["filtering"]["mine"]["false"]) == (7, 4)
-    assert "targets" not in figures
     sources = re.findall(r'(?:src|href)="(.{5})', (tmp_path / "report.html").read_text())
     assert {source for source in sources if source[0] != "#"} == {"data:"}
 
 
-def test_every_target_names_a_figure_of_the_report(data, tmp_path):
-    sections = "recall objects filtering elsewhere perturbed kitti-labels camvid-labels disparity"
-    figures = evaluate(data, tmp_path, "--frames=2", "--sections", *sections.split(), "distance")
-    absent = {(t.table, t.row) for t in ACCURACY if t.column not in figures[t.table].get(t.row, {})}
-    assert absent == {("elsewhere", "fpn")}  # That detector was run on KITTI alone.
+def test_the_report_opens_with_a_summary_at_the_users_threshold(labelled, tmp_path, capsys):
+    options = "--detections", str(labelled / "detections/mine"), "--sections", "summary"
+    figures = evaluate(labelled, tmp_path, *options, "--threshold=0.9")
+    assert {name: row["before"] for name, row in figures["summary"].items()} == {
+        "true boxes": 4,
+        "false boxes": 2,
+        "true people": 1,
+        "false people": 1,
+    }
+    assert figures["summary"]["true boxes"]["removed"].startswith("0 of 4, 0.0 % (0.0 to 52.7")
+    assert len(figures["false_removed"]) + len(figures["false_left"]) == 2
+    printed = capsys.readouterr().out
+    assert printed.startswith("The filter on mine, from a score of 0.9")
+    assert "this sample is small" in printed
+
+
+def test_people_alone_and_a_built_in_detector_are_enough(labelled, tmp_path):
+    mine = shutil.copytree(labelled, tmp_path / "mine")
+    lines = (mine / "label_2/a.txt").read_text().splitlines()
+    (mine / "label_2/a.txt").write_text("\n".join(each for each in lines if "Pedestrian" in each))
+    figures = evaluate(mine, tmp_path, "--detector=hog", "--sections", "summary", "filtering")
+    assert list(figures["filtering"]) == ["hog"]
+    assert figures["gains"]["hog"]["AP before"] is not None
+
+
+def test_the_safety_sections_have_a_row_for_each_case(data, tmp_path):
+    figures = evaluate(data, tmp_path, "--frames=1", "--sections", "poses", "damage", "mismatches")
+    assert list(figures["poses"]) == list(POSES)
+    assert list(figures["damage_kitti"]) == list(DAMAGES)
+    assert set(OTHER_PIXELS) < set(figures["mismatches_kitti"])
+
+
+def test_the_other_sections_run_on_the_public_data(data, tmp_path):
+    sections = "objects elsewhere perturbed kitti-labels camvid-labels disparity distance"
+    figures = evaluate(data, tmp_path, "--frames=1", "--sections", *sections.split())
+    assert figures["elsewhere"]["detr"]["true"] > 0
+    assert 20 < figures["camvid"]["labels"]["mIoU"] < 100
+    assert figures["perturbed"]["grey"]["of plain"] > 50
 
 
 def test_curves_rise_with_the_number_of_proposals(labelled, tmp_path):

@@ -120,7 +120,7 @@ def test_any_labelled_class_gets_a_context_map(root, tmp_path, capsys):
     assert run("train", root, "--start=shipped", "--context=cyclist", "--out", tmp_path / "o") == 2
 
 
-def test_calibration_keeps_its_promise_or_refuses(root, tmp_path, capsys):
+def test_calibration_keeps_its_bound_or_refuses(root, tmp_path, capsys):
     folder = root / "street/train"
     command = ("calibrate", folder, "--detections", folder / "detections/mine", "--device=cpu")
     assert run(*command, "--loss=1", "--out", tmp_path / "m") == 2

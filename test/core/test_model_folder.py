@@ -68,7 +68,7 @@ def test_a_folder_of_format_1_opens_whole(request, candidates):
     # What the release that wrote the folder gave.
     assert result.labels[0, 0] == 11
     assert result.context["car"][0, 0] == pytest.approx(0.5014, abs=1e-3)
-    assert result.detections.scores == pytest.approx([0.0294], abs=1e-3)
+    assert result.rescored.scores == pytest.approx([0.0294], abs=1e-3)
     assert result.proposals.scores[:1] == pytest.approx(
         [0.226] * (candidates == "network"), abs=1e-3
     )

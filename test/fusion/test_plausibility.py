@@ -6,10 +6,10 @@ from stereo_scenes import ground_disparity
 
 from context_proposals import StereoCamera
 from context_proposals.depth import Depth
-from context_proposals.fusion.cues import PERSON, VEHICLE
-from context_proposals.fusion.plausibility import REASONS, has_head, implausibilities
+from context_proposals.fusion.groups import PERSON, VEHICLE
+from context_proposals.fusion.plausibility import free_standing, implausibilities
 
-SIZE = (480, 960)
+SIZE, ONE = (480, 960), np.array([PERSON])
 CAMERAS = {
     "car": (StereoCamera(720, 720, 480, 240, 0.54), 1.65),
     "small robot": (StereoCamera(500, 500, 470, 260, 0.3, disparity_offset=6), 0.6),
@@ -43,12 +43,12 @@ def staged(camera, height, distance, bottom, size, gap=10.0):
         pytest.param(VEHICLE, 10, 0.3, (4, 1.4), 0, "flat", id="reflection"),
         pytest.param(PERSON, 20, 5, (0.6, 1.8), 10, "out of place", id="in the air"),
         pytest.param(PERSON, 20, 0, (1.8, 5), 10, "wrong size", id="giant"),
-        pytest.param(VEHICLE, 5, 0.5, (0.3, 0.12), 10, "wrong size", id="toy"),
+        pytest.param(VEHICLE, 5, 0.5, (0.3, 0.12), 10, "", id="a sliver of a hidden car"),
     ],
 )
 def test_only_the_impossible_is_ruled_out(rig, group, distance, bottom, size, gap, reason):
     depth, box = staged(*CAMERAS[rig], distance, bottom, size, gap)
-    assert REASONS[implausibilities(depth, box, np.array([group]))].tolist() == [reason]
+    assert implausibilities(depth, box, np.array([group])).tolist() == [reason]
 
 
 @pytest.mark.parametrize("rig", CAMERAS)
@@ -56,7 +56,7 @@ def test_a_head_is_found_on_a_person_and_not_on_a_pole_or_a_poster(rig):
     person, box = staged(*CAMERAS[rig], 8, 0, (0.6, 1.8))
     pole, _ = staged(*CAMERAS[rig], 8, 0, (0.6, 4))
     poster, _ = staged(*CAMERAS[rig], 8, 0, (0.6, 1.8), gap=0)
-    found = [has_head(depth, box).item() for depth in (person, pole, poster, None)]
+    found = [free_standing(depth, box, ONE)[0].item() for depth in (person, pole, poster, None)]
     assert found == [True, False, False, False]
 
 
@@ -65,10 +65,34 @@ def test_depth_that_is_missing_or_wrong_rules_nothing_out():
     depth, box = staged(camera, height, 20, 0, (1.8, 5))
     noise = np.random.default_rng(0).uniform(0, 128, SIZE)
     for bad in (
-        None,
         Depth(depth.disparity),
         Depth(np.full(SIZE, np.nan), camera),
         Depth(noise, camera),
         Depth(depth.disparity, replace(camera, baseline=4)),
     ):
-        assert not implausibilities(bad, box, np.array([PERSON])).any()
+        assert implausibilities(bad, box, ONE).tolist() == [""]
+
+
+@pytest.mark.parametrize("rig", CAMERAS)
+@pytest.mark.parametrize("size", [(0.6, 1.8), (1.7, 0.35), (0.7, 0.9)])
+def test_a_body_on_the_ground_is_told_from_the_bare_ground(rig, size):
+    depth, box = staged(*CAMERAS[rig], 6, 0, size)
+    bare, _ = staged(*CAMERAS[rig], 6, 0, (0, 0))
+    assert [free_standing(each, box, ONE)[1].item() for each in (depth, bare)] == [True, False]
+
+
+@pytest.mark.parametrize("rig", CAMERAS)
+def test_somebody_whom_the_matcher_overlooks_is_neither_flat_nor_a_giant(rig):
+    for size, gap in (((1.7, 0.35), 30), ((0.6, 1.8), 30), ((0.6, 1.8), 2)):
+        box = staged(*CAMERAS[rig], 6, 0, size)[1]
+        bare, _ = staged(*CAMERAS[rig], 6, 0, (0, 0), gap)
+        assert implausibilities(bare, box, ONE).tolist() == [""]
+
+
+@pytest.mark.parametrize("rig", CAMERAS)
+def test_a_person_on_a_bridge_or_a_ladder_stays(rig):
+    person, box = staged(*CAMERAS[rig], 20, 5, (0.6, 1.8))
+    for bottom, size in ((4.4, (8, 0.6)), (0, (0.3, 5))):
+        support, _ = staged(*CAMERAS[rig], 20, bottom, size)
+        both = Depth(np.fmax(person.disparity, support.disparity), person.camera)
+        assert implausibilities(both, box, ONE).tolist() == [""]

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -8,12 +9,13 @@ BOX = np.array([[0.0, 0, 10, 20]])
 
 
 @given(st.floats(0, 1), st.floats(-30, 30), st.floats(0, 5))
-def test_scores_rise_with_the_evidence_and_confident_ones_stay_confident(score, gain, more):
-    low, high = (
-        rescored(BOX, np.array([score]), [0], np.array([g]))[0] for g in (gain, gain + more)
+def test_scores_follow_the_evidence_and_neutral_evidence_leaves_them(score, gain, more):
+    low, high, same = (
+        rescored(BOX, np.array([score]), [0], np.array([g]))[0] for g in (gain, gain + more, 0)
     )
     assert 0 <= low <= high <= 1
-    assert low >= 0.5 or score < 0.5
+    assert same == pytest.approx(score, abs=1e-8)
+    assert low <= same if gain < 0 else low >= same
 
 
 def test_of_two_weak_boxes_on_one_object_only_the_better_rises():

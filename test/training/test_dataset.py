@@ -10,7 +10,7 @@ from context_proposals.core.errors import InputError
 from context_proposals.io.segmentation import SegmentationFolder
 from context_proposals.training.dataset import split_labels
 from context_proposals.training.drives import drives_of
-from context_proposals.training.tolerance_bound import promise
+from context_proposals.training.tolerance_bound import bounded_threshold
 
 NAMES = ["000000", "000012"]
 
@@ -70,4 +70,4 @@ def test_nothing_is_taught_where_a_detector_is_sure_of_an_unlabelled_road_user(n
 def test_one_drive_is_cross_validated_in_stretches():
     true = np.arange(400) % 4 > 0
     margins = np.where(true, 5.0, -5.0)
-    assert promise(margins, true, ~true, np.zeros(400), 0.02, 2).rejected == (100, 100)
+    assert bounded_threshold(margins, true, ~true, np.zeros(400), 0.02, 2).rejected == (100, 100)

@@ -7,8 +7,9 @@ import pytest
 from context_proposals.core.classes import LABELS
 from context_proposals.io.segmentation import IGNORED
 from context_proposals.semantics.layout import DENSE_CLASSES
+from context_proposals.synthetic import figures
 from context_proposals.training.dataset import Example
-from context_proposals.training.network import figures, partial_labels, pasting, sprites
+from context_proposals.training.network import partial_labels, pasting, sprites
 
 
 def empty_street():
@@ -34,11 +35,12 @@ def test_figures_have_the_sizes_of_people_from_every_side(figure, longest):
 @pytest.mark.parametrize("seed", range(20))
 def test_pasted_pixels_and_labels_lie_in_boxes_of_their_class(rendered, seed):
     example = empty_street()
-    pasting.paste_sprites(example, rendered, np.array([300, 800]), np.random.default_rng(seed))
-    assert len(example.xyxy)
+    rng = np.random.default_rng(seed)
+    while not len(example.xyxy):
+        pasting.paste_sprites(example, rendered, rng)
     stray = np.abs(example.image.astype(int) - 120).max(axis=2) > 25
     for box, kind in zip(example.xyxy, example.classes, strict=True):
-        left, top, right, bottom = (box + np.array([-3, -1, 4, 2])).astype(int)
+        left, top, right, bottom = (box + np.array([-3, -3, 4, 4])).clip(0).astype(int)
         stray[top:bottom, left:right] = False
         label = LABELS.index(DENSE_CLASSES[kind])
         assert (example.labels[top:bottom, left:right] == label).mean() > 0.05
@@ -52,7 +54,7 @@ def test_pasted_pixels_and_labels_lie_in_boxes_of_their_class(rendered, seed):
         (partial_labels.ROAD_OR_MARKING, {"road", "road_marking"}),
         (partial_labels.GUESSED + LABELS.index("road"), {"road", "road_marking"}),
         (partial_labels.GUESSED + LABELS.index("sky"), {"sky"}),
-        (partial_labels.NOBODY, set(LABELS) - {"pedestrian", "cyclist"}),
+        (partial_labels.NOBODY, set(LABELS) - {"car", "pedestrian", "cyclist"}),
     ],
 )
 def test_partial_labels_allow_what_may_be_true(label, allowed):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from context_proposals.training.tolerance_bound import Share, examples_needed, promise
+from context_proposals.training.tolerance_bound import Share, bounded_threshold, examples_needed
 
 
 def detections(rng, count):
@@ -12,21 +12,21 @@ def detections(rng, count):
     return margins, true, ~true, drives
 
 
-def test_the_promise_holds_on_new_drives_and_still_rejects():
+def test_the_bound_holds_on_new_drives_and_still_rejects():
     rng = np.random.default_rng(0)
-    made = [promise(*detections(rng, 500), loss=0.02, ceiling=9) for _ in range(100)]
+    made = [bounded_threshold(*detections(rng, 500), loss=0.02, ceiling=9) for _ in range(100)]
     real_losses = norm.cdf([p.threshold for p in made], scale=np.hypot(2, 0.5))
     assert (real_losses <= 0.02).mean() >= 0.9
     assert np.mean([p.rejected.hits / p.rejected.total for p in made]) > 0.7
 
 
-def test_too_few_examples_or_unavoidable_losses_promise_nothing():
+def test_too_few_examples_or_unavoidable_losses_bound_nothing():
     assert examples_needed(0.01) == 230
     rng = np.random.default_rng(0)
-    assert promise(*detections(rng, 200), loss=0.01, ceiling=9) is None
+    assert bounded_threshold(*detections(rng, 200), loss=0.01, ceiling=9) is None
     margins, *rest = detections(rng, 1000)
     margins[:50] = -np.inf
-    assert promise(margins, *rest, loss=0.01, ceiling=9) is None
+    assert bounded_threshold(margins, *rest, loss=0.01, ceiling=9) is None
 
 
 @pytest.mark.parametrize(
