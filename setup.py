@@ -83,7 +83,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"context-proposals = {NAME}.cli.main:main",
-            *(f"{node}_node = {NAME}.ros.{node}_node:main" for node in NODES),
+            *(f"{node}_node = {NAME}.ros.main:{node}_node" for node in NODES),
         ]
     },
 )

@@ -12,11 +12,11 @@ from context_proposals.context import Context, full_size
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.camera import StereoCamera
 from context_proposals.core.errors import InputError
-from context_proposals.core.images import check_pair, checked_image
+from context_proposals.core.images import checked_image
 from context_proposals.core.settings import Settings
-from context_proposals.depth import Depth, StereoMatcher, pair_fault
+from context_proposals.depth import StereoMatcher, pair_fault
 from context_proposals.fusion import Fusion, Verdict
-from context_proposals.proposals import Proposer
+from context_proposals.proposals import Proposed, Proposer
 from context_proposals.proposals.evidence import Evidence
 from context_proposals.runtime.threads import thread_count
 
@@ -115,6 +115,15 @@ class Pipeline:
         self.fusion = Fusion(self.settings)
         self._threads = thread_count(self.settings.threads)
 
+    @property
+    def device(self) -> str:
+        """Where the stages compute: "cpu", "cuda", or both."""
+        return ", ".join(sorted({self.matcher.device, self.semantics.device}))
+
+    def change_settings(self, settings: Settings) -> None:
+        """From the next frame on. Only the live settings take effect."""
+        self.settings = self.proposer.settings = self.fusion.settings = settings
+
     def observe(
         self,
         left: np.ndarray,
@@ -127,13 +136,12 @@ class Pipeline:
         _check_type(
             "camera", camera, StereoCamera, "StereoCamera.from_projections(left_p, right_p)"
         )
-        depth, fault = None, ""
-        if disparity is not None:
-            depth = Depth(disparity, camera)
-            check_pair(left, depth.disparity)
-        elif right is not None:
-            depth = self.matcher.measure(left, right, camera)
-            fault = pair_fault(left, right, depth)
+        depth = self.matcher.depth_of(left, right, camera, disparity)
+        fault = (
+            pair_fault(left, right, depth)
+            if depth and right is not None and disparity is None
+            else ""
+        )
         scene = self.semantics.infer(left)
         return Evidence(scene, self.context.maps(scene.probabilities), depth, left, fault)
 
@@ -154,7 +162,11 @@ class Pipeline:
         _check_type("detections", detections, Boxes, "Boxes(xyxy, scores, names)")
         detections = Boxes.empty() if detections is None else detections
         evidence = self.observe(left, right, camera, disparity)
-        proposals, objects = self.proposer.propose(evidence)
+        return self.conclude(evidence, self.proposer.propose(evidence), detections)
+
+    def conclude(self, evidence: Evidence, proposed: Proposed, detections: Boxes) -> Result:
+        """The rest of `process`, for a caller whose detections come later than their frame."""
+        proposals, objects = proposed
         verdict = self.fusion.judge(evidence, detections)
         return Result(
             proposals=proposals,

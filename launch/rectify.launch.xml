@@ -5,7 +5,8 @@
   <arg name="raw" description="The camera's raw image."/>
   <arg name="info" description="Its CameraInfo."/>
 
-  <node pkg="image_proc" exec="debayer_node" name="$(var side)_debayer" respawn="$(var respawn true)" respawn_delay="1.0">
+  <!-- It would log a warning for every grey frame. -->
+  <node pkg="image_proc" exec="debayer_node" name="$(var side)_debayer" args="--ros-args --log-level error" respawn="$(var respawn true)" respawn_delay="1.0">
     <remap from="image_raw" to="$(var raw)"/>
     <remap from="image_mono" to="$(var side)/image_mono"/>
     <remap from="image_color" to="$(var side)/image_color"/>

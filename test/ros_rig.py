@@ -8,6 +8,8 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from contextlib import contextmanager
+from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
 
@@ -15,12 +17,23 @@ import pytest
 
 rclpy = pytest.importorskip("rclpy")
 
+from rcl_interfaces.srv import SetParameters  # noqa: E402
 from rclpy.executors import SingleThreadedExecutor  # noqa: E402
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy  # noqa: E402
 
+from context_proposals.core.settings import Settings  # noqa: E402
 from context_proposals.messages.stamps import stamp_ns  # noqa: E402
 from context_proposals.ros.conversion import build, message_class  # noqa: E402
-from context_proposals.ros.topics import DETECTIONS, FILTERED, REJECTED, topic  # noqa: E402
+from context_proposals.ros.settings import NodeSettings  # noqa: E402
+from context_proposals.ros.topics import (  # noqa: E402
+    ANSWERS,
+    DETECTIONS,
+    FILTERED,
+    REJECTED,
+    RESCORED,
+    VERDICTS,
+    topic,
+)
 from context_proposals.synthetic import Street  # noqa: E402
 
 # Large enough for stereo geometry alone to reject planted detections, whatever the model.
@@ -29,9 +42,10 @@ PERIOD_NS = 100_000_000
 # Tests wait for conditions. This only ends a wait that has failed, even with kernels to compile.
 PATIENCE = float(os.environ.get("CONTEXT_PROPOSALS_PATIENCE", 240))
 # So that a busy machine does not turn a verdict into a timeout.
-UNHURRIED = {"timeout": 3.0, "partner_wait": 1.5}
+UNHURRIED = {"timeout": 5.0, "partner_wait": 1.0}
 BEST_EFFORT = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+NODE_PROCESS = Path(__file__).with_name("node_process.py")
 _NUMBERS = itertools.count()
 
 
@@ -89,7 +103,10 @@ class Rig:
         self.heard, self.sent = defaultdict(list), []
         self._probes = set()
         self.stamp = 1000 * PERIOD_NS
-        self.listen("/diagnostics", FILTERED, REJECTED)
+        self.named, self._changed = {}, {}
+        self.fault = folder / "fault"
+        self.fault.write_text("")
+        self.listen("/diagnostics", *ANSWERS)
 
     def __enter__(self):
         return self
@@ -99,21 +116,85 @@ class Rig:
         self.executor.shutdown()
         self.node.destroy_node()
         rclpy.shutdown(context=self.context)
-        assert "Traceback" not in self.logs(), self.logs()
+        self._check_logs()
         assert set(codes) <= {0, 2, -signal.SIGKILL}, self.logs()
+
+    @contextmanager
+    def lent(self):
+        """To one test. No detection may be lost in it, and filtering must resume by itself."""
+        self.withdraw(*self.publishers.keys() - {DETECTIONS})
+        self.deafen(*self.subscriptions.keys() - {"/diagnostics", *ANSWERS})
+        self.connect()
+        self.leap()
+        try:
+            yield self
+            if self.sent:
+                self.audit()
+        finally:
+            for name, value in self._changed.items():
+                self.set_parameter(name, value)
+            self._changed.clear()
+        self.withdraw(*self.publishers.keys() - {DETECTIONS})
+        self.connect()
+        self.leap()
+        self.until_filtering()
+        self._check_logs()
+
+    def leap(self):
+        """Move the stamps on, so that no track or cached frame is of use."""
+        self.stamp += 100 * PERIOD_NS
+
+    def set_parameter(self, name, value):
+        """Of the node that judges. A lent rig puts it back."""
+        defaults = {**asdict(Settings()), **asdict(NodeSettings()), **UNHURRIED}
+        node = "fusion_node" if "fusion_node" in self.named else "pipeline_node"
+        request = SetParameters.Request()
+        request.parameters = [rclpy.Parameter(name, value=value).to_parameter_msg()]
+        is_set = self.call(SetParameters, f"{node}/set_parameters", request).results[0].successful
+        if is_set:
+            self._changed[name] = defaults[name]
+        return is_set
+
+    def hurry(self):
+        """For a test whose arrays find no frame, and so wait for their deadline."""
+        assert self.set_parameter("timeout", 0.1)
+
+    @contextmanager
+    def stalled(self):
+        """The worker hangs in a frame of its own for as long as this block lasts."""
+        stalls = self.logs().count("Stalled.")
+        self.fault.write_text("stall")
+        try:
+            self.until(
+                lambda: self.logs().count("Stalled.") > stalls,
+                lambda: (self.feed(without=[DETECTIONS]), self.spin(0.2)),
+            )
+            yield
+        finally:
+            self.fault.write_text("")
+
+    def _check_logs(self):
+        """A node logs an exception as "Unexpected", and any other thread prints a traceback."""
+        lines = self.logs().splitlines()
+        failures = sum("Unexpected" in line and "planted by" not in line for line in lines)
+        assert not failures, self.logs()
+        assert self.logs().count("Traceback") == self.logs().count("Unexpected"), self.logs()
 
     def logs(self):
         return "\n".join(process.log for process in self.processes)
 
-    def start(self, name, *arguments, env=None, prefix=(), **parameters):
-        entry = f"from context_proposals.ros.{name} import main; main()"
-        command = [*prefix, sys.executable, "-c", entry, "--ros-args", *map(str, arguments)]
+    def start(self, name, *arguments, env=None, prefix=(), plain=False, **parameters):
+        """`plain` runs the executable itself, without the changes of node_process.py."""
+        entry = ["-m", "context_proposals.ros.main"] if plain else [NODE_PROCESS]
+        command = [*prefix, sys.executable, *entry, name, "--ros-args", *map(str, arguments)]
         command += ["-r", f"__ns:={self.namespace}"]
         for key, value in parameters.items():
             command += ["-p", f"{key}:={json.dumps(value, default=str)}"]
         log = self.folder / f"{name}_{next(_NUMBERS)}.log"
-        self.processes.append(Process(command, log, {**os.environ, **(env or {})}))
-        return self.processes[-1]
+        env = {**os.environ, "FAULT_FILE": str(self.fault), **(env or {})}
+        self.named[name] = Process(command, log, env)
+        self.processes.append(self.named[name])
+        return self.named[name]
 
     def start_ready(self, *names, **parameters):
         processes = [self.start(name, **parameters) for name in names]
@@ -129,7 +210,7 @@ class Rig:
 
     def _hear(self, name, message):
         """A probe sent during discovery can be retransmitted, and so answered, after later ones."""
-        frame_id = message.header.frame_id if name in (FILTERED, REJECTED) else ""
+        frame_id = message.header.frame_id if name in ANSWERS else ""
         if frame_id.startswith("probe"):
             self._probes.add((name, frame_id))
         else:
@@ -152,18 +233,21 @@ class Rig:
     def connect(self, qos=None):
         """Returns once detections make the round trip, and forgets those that did."""
         self.advertise(DETECTIONS, qos=qos)
+        self._probe()
+        self.forget()
+
+    def _probe(self):
         probe = message_class("vision_msgs/Detection2DArray")()
 
         def is_answered():
-            return {(name, probe.header.frame_id) for name in (FILTERED, REJECTED)} <= self._probes
+            return {(name, probe.header.frame_id) for name in ANSWERS} <= self._probes
 
         for number in itertools.count():
             probe.header.frame_id = f"probe {next(_NUMBERS)}"
             self.publishers[DETECTIONS].publish(probe)
-            if self.spin(min(0.5 + number, 5), is_answered):
+            if self.spin(min(0.2 * (number + 1), 5), is_answered):
                 break
-            assert number < PATIENCE / 5, self.logs()
-        self.forget()
+            assert number < PATIENCE / 3, self.logs()
 
     def forget(self):
         for messages in (self.sent, *self.heard.values()):
@@ -192,12 +276,12 @@ class Rig:
         if change:
             change(messages)
         self.publish(messages, without)
-        self.spin(0.05)
+        self.spin(0.05 if DETECTIONS in without else 0.01)
         self.settle()
         return messages
 
     def settle(self):
-        self.until(lambda: min(len(self.heard[n]) for n in (FILTERED, REJECTED)) >= len(self.sent))
+        self.until(lambda: min(len(self.heard[n]) for n in ANSWERS) >= len(self.sent))
 
     def spin(self, seconds, is_done=lambda: False):
         limit = time.monotonic() + seconds
@@ -211,6 +295,7 @@ class Rig:
         limit = time.monotonic() + PATIENCE
         while not condition():
             assert time.monotonic() < limit, f"Waited in vain.\n{self.logs()}"
+            assert all(each.popen.poll() != 1 for each in self.processes), self.logs()
             if action:
                 action()
             self.executor.spin_once(0.02)
@@ -228,7 +313,7 @@ class Rig:
         first = self.stamp + PERIOD_NS
 
         def fresh():
-            return [m for m in self.heard[name] if stamp_ns(_header(m)) >= first]
+            return [m for m in self.heard[name] if stamp_ns(header_of(m)) >= first]
 
         self.until(fresh, lambda: self.feed(**options))
         return fresh()[0]
@@ -263,24 +348,37 @@ class Rig:
         return future.result()
 
     def audit(self):
-        """The safety rule: one array on each output, in order, and each detection in one."""
+        """The safety rule: one array on each output, in order, and each detection intact in one."""
         self.settle()
-        self.spin(0.3)
         assert self.sent
-        answers = zip(self.sent, self.heard[FILTERED], self.heard[REJECTED], strict=True)
-        for sent, kept, rejected in answers:
-            assert kept.header == rejected.header == sent.header
-            answered = [_fields(each) for each in (*kept.detections, *rejected.detections)]
-            assert sorted(answered) == sorted(map(_fields, sent.detections))
+        count = len(self.sent)
+        self._probe()  # Its answers come after any second answer to those arrays.
+        assert [len(self.heard[name]) for name in ANSWERS] == [count] * len(ANSWERS)
+        names = (FILTERED, REJECTED, RESCORED, VERDICTS)
+        for sent, *answers in zip(self.sent, *(self.heard[name] for name in names), strict=True):
+            assert all(answer.header == sent.header for answer in answers)
+            kept, rejected, rescored, verdicts = (answer.detections for answer in answers)
+            gone = [outcome.startswith("rejected: ") for outcome in outcomes(answers[-1])]
+            rows = list(zip(map(_fields, sent.detections), gone, strict=True))
+            assert [*map(_fields, kept)] == [row for row, is_gone in rows if not is_gone]
+            assert [*map(_fields, rejected)] == [row for row, is_gone in rows if is_gone]
+            assert [d.id for d in rescored] == [d.id for d in kept]
+            assert [d.id for d in verdicts] == [d.id for d in sent.detections]
 
 
-def _header(message):
+def outcomes(verdicts):
+    return [detection.results[0].hypothesis.class_id for detection in verdicts.detections]
+
+
+def header_of(message):
     return message.markers[0].header if hasattr(message, "markers") else message.header
 
 
 def _fields(detection):
-    """All but the scores, as text, in which NaN equals NaN."""
-    results = [(each.hypothesis.class_id, each.pose.covariance[0]) for each in detection.results]
+    """As text, in which NaN equals NaN."""
+    results = [
+        (r.hypothesis.class_id, r.hypothesis.score, r.pose.covariance[0]) for r in detection.results
+    ]
     box, header = detection.bbox, detection.header
     place = (box.center.position.x, box.center.position.y, box.size_x, box.size_y)
     return repr((detection.id, stamp_ns(header), header.frame_id, place, results))

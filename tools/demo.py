@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import logging
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -25,17 +26,18 @@ from context_proposals.core.errors import InputError
 from context_proposals.io import STREET, open_recording
 from context_proposals.io.bag.definitions import typestore
 from context_proposals.io.bag.writer import BagWriter, writing_bag
-from context_proposals.io.video import Video, writing_video
+from context_proposals.io.video import VideoWriter, writing_video
 from context_proposals.messages.overlay import FONT, WHITE
 from context_proposals.messages.stamps import stamp_ns
-from context_proposals.pipeline import Pipeline
 from context_proposals.ros.conversion import message_class
-from context_proposals.ros.topics import BOXES, DETECTION_CLASSES, DRIVER_DEPTH, TOPICS
+from context_proposals.ros.topics import BOXES, DETECTION_CLASSES, DRIVER_DEPTH, NATIVE, TOPICS
+from context_proposals.tracker import Tracker
 
 # Never published here, or large and nearly the same as another topic.
 UNRECORDED = (
     DRIVER_DEPTH,
     DETECTION_CLASSES,
+    *NATIVE.values(),
     "/clock",
     "depth",
     "semantics/points2",
@@ -59,7 +61,7 @@ LAST_FRAME_SECONDS, DRAIN_SECONDS = 3.0, 0.5
 class Recorder:
     """Writes every topic to the bag, and each frame's pictures to the video."""
 
-    def __init__(self, bag: BagWriter, video: Video, caption: str, bar: tqdm) -> None:
+    def __init__(self, bag: BagWriter, video: VideoWriter, caption: str, bar: tqdm) -> None:
         self.node = rclpy.create_node("demo_recorder")
         self.frames, self.complete = 0, rclpy.Future()
         self._bar = bar
@@ -155,7 +157,11 @@ def demonstrate(source: str, out: Path) -> None:
     )
     video_path, bag_path = out / "demo.mp4", out / "bag"
     print("Loading the kernels. The first time, they take a minute to compile.", flush=True)
-    Pipeline().warm_up()  # Here, or the nodes would report each other's silence meanwhile.
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    # Here, or the nodes would report each other's silence meanwhile.
+    tracker = Tracker()
+    tracker.pipeline.warm_up()
+    tracker.warm_up()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     with (
         writing_bag(bag_path, overwrite=True) as bag,

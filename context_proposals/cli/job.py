@@ -13,12 +13,12 @@ from tqdm import tqdm
 
 from context_proposals.cli.outputs import writing_outputs
 from context_proposals.cli.prefetch import read_ahead, write_behind
+from context_proposals.core.camera import size_suspicion
 from context_proposals.core.frame import UnmatchedDetections
 from context_proposals.core.settings import Settings
 from context_proposals.detectors import DetectorSettings, load_detector
 from context_proposals.io import Frame, Topics, open_recording
-from context_proposals.messages.cameras import size_suspicion
-from context_proposals.messages.detections import Reach, complaints
+from context_proposals.messages.detections import complaints
 
 if TYPE_CHECKING:
     from context_proposals.pipeline import Result
@@ -63,7 +63,6 @@ class Job:
             ) as bar,
         ):  # fmt: skip
             said: set[str] = set()
-            reach = Reach()
             for frame, result in self._results(frames):
                 write((frame, result))
                 while strays:
@@ -71,9 +70,7 @@ class Job:
                 bar.update()
                 if not totals["pairs"]:
                     _diagnose_pair(frame)
-                for text in [
-                    text for text in _faults(frame, result, reach) if text and text not in said
-                ]:
+                for text in [text for text in _faults(frame, result) if text and text not in said]:
                     said.add(text)
                     _log.warning("Frame %s: %s", frame.name, text)
                 totals.update(
@@ -116,11 +113,11 @@ def _diagnose_pair(frame: Frame) -> None:
         _log.warning("Frame %s: %s", frame.name, fault)
 
 
-def _faults(frame: Frame, result: Result, reach: Reach) -> Iterator[str]:
+def _faults(frame: Frame, result: Result) -> Iterator[str]:
     size = frame.left.shape[0], frame.left.shape[1]
     if frame.detections is not None:
-        yield from complaints(frame.detections, size)
-        yield reach.suspicion(frame.detections, size[1])
+        yield from complaints(frame.detections)
+        yield from result.warnings
     if frame.detections and result.standing_aside:
         yield f"The learned cues stand aside on this frame and any like it: {result.standing_aside}"
     if frame.camera:

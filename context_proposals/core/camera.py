@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from context_proposals.core.errors import InputError
+from context_proposals.core.errors import InputError, warn_once
 from context_proposals.core.images import same_aspect
 
 # Metres. From below the narrowest depth camera (18 mm) to above the width of a lorry.
@@ -19,6 +19,8 @@ MIN_BASELINE, MAX_BASELINE = 0.01, 5.0
 RECTIFIED_TOLERANCE = 0.5
 # In shares of the image's sides. An uncropped image has its principal point in the middle third.
 _MAX_OFF_CENTRE = 1 / 6
+# KITTI's image size changes from day to day, which moves that point by less than this share.
+_DRIFT = 0.02
 # How much the principal point's two shares of the image may differ for scaling to explain both.
 _SAME_SHARE = 0.2
 
@@ -128,12 +130,12 @@ def fitted_projection(
     if stated and stated != size:
         sizes = f"The calibration describes a {stated[1]}x{stated[0]} image, but {image}"
         if same_aspect(stated, size):
-            _warn_once(f"{sizes}. Scaling the calibration to match.")
+            warn_once(f"{sizes}. Scaling the calibration to match.")
             return np.diag([size[1] / stated[1], size[0] / stated[0], 1]) @ projection
         # KITTI's converters state the raw size, or width for height, with a right P.
-        if _off_centre(centre, size) >= min(_off_centre(centre, stated), _MAX_OFF_CENTRE):
+        if _off_centre(centre, size) >= min(_off_centre(centre, stated) + _DRIFT, _MAX_OFF_CENTRE):
             raise InputError(f"{sizes}: give the CameraInfo or calibration file of this image.")
-        _warn_once(f"{sizes}. Its P fits the image, and is used as it is.")
+        warn_once(f"{sizes}. Its P fits the image, and is used as it is.")
     across, down = centre[0] / size[1], centre[1] / size[0]
     both_off = min(abs(across - 0.5), abs(down - 0.5)) >= _MAX_OFF_CENTRE
     if both_off and abs(across - down) < _SAME_SHARE * across:
@@ -157,11 +159,6 @@ def size_suspicion(camera: StereoCamera, size: tuple[int, int]) -> str:
 
 def _off_centre(point: tuple[float, float], size: tuple[int, int]) -> float:
     return max(abs(point[0] / size[1] - 0.5), abs(point[1] / size[0] - 0.5))
-
-
-@lru_cache(maxsize=16)
-def _warn_once(text: str) -> None:
-    logging.getLogger(__name__).warning(text)
 
 
 def _projection(values: ArrayLike, side: str) -> np.ndarray:

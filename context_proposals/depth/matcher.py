@@ -59,6 +59,20 @@ class StereoMatcher:
 
         return Depth(gpu.match(left, right, search), camera)
 
+    def depth_of(
+        self,
+        left: np.ndarray,
+        right: np.ndarray | None,
+        camera: StereoCamera | None,
+        disparity: np.ndarray | None,
+    ) -> Depth | None:
+        """From a driver's disparity if there is one, or else from the right image, or None."""
+        if disparity is None:
+            return None if right is None else self.measure(left, right, camera)
+        depth = Depth(disparity, camera)
+        check_pair(left, depth.disparity)
+        return depth
+
     def warm_up(self) -> None:
         """Compile or load every kernel of this package, so that no frame waits for one."""
         height, width = _WARM_UP_SHAPE

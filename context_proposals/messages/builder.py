@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.camera import StereoCamera
+from context_proposals.core.class_list import numeric_id
 from context_proposals.core.classes import LABELS, PEOPLE
 from context_proposals.core.frame import Frame
 from context_proposals.messages.detections import best_class, detections_stamp_ns, extent
@@ -19,16 +21,25 @@ from context_proposals.messages.stamps import NS_PER_SECOND, stamp_ns
 # The nodes' input topics.
 LEFT, RIGHT, DRIVER_DEPTH = "left/image_rect", "right/image_rect", "left/depth"
 LEFT_INFO, RIGHT_INFO, DETECTIONS = "left/camera_info", "right/camera_info", "detections"
+DETECTION_CLASSES = "detections/label_info"
 
 BASE_FRAME = "base_link"
 # (x, y, z, w). REP 103: from a body's x forward and z up to a camera's z forward and y down.
 _BODY_TO_OPTICAL = (-0.5, 0.5, -0.5, 0.5)
 _FLOAT32 = 7  # PointField
-_CUBE, _TEXT, _DELETE_ALL = 1, 9, 3  # Marker
+_ARROW, _CUBE, _TEXT, _DELETE_ALL = 0, 1, 9, 3  # Marker
+# If the frames stop, so do the orders to delete the markers.
+_MARKER_SECONDS = 2
+_ARROW_METRES = (0.1, 0.25, 0.0)  # The shaft's and the head's diameter; RViz chooses the rest.
 _PERSON_RGB, _OTHER_RGB = (1.0, 0.35, 0.2), (0.2, 0.75, 1.0)
 _BOX_ALPHA = 0.4  # The cloud shows through.
 _TEXT_METRES = 0.5
 _LEAST_METRES = 0.05  # RViz complains of a marker with a scale of zero.
+
+
+def context_topic(class_name: str) -> str:
+    """A class name may hold characters, or begin with a digit, as a topic name may not."""
+    return "context/" + re.sub(r"[^A-Za-z0-9]+|^(?=\d)", "_", class_name)
 
 
 @dataclass(frozen=True)
@@ -60,9 +71,19 @@ class Builder:
         elif frame.right is not None:
             messages[RIGHT] = self.image(header, frame.right)
         messages[LEFT] = self.image(header, frame.left)
-        if frame.detections is not None:
-            messages[DETECTIONS] = self.detections_of(header, frame)
-        return messages
+        return messages if frame.detections is None else messages | self.detector(header, frame)
+
+    def detector(self, header: Any, source: Any) -> dict[str, Any]:
+        """`detections_of` by topic, after the names of its numeric class ids if they are known."""
+        array = self.detections_of(header, source)
+        ids = (numeric_id(best_class(detection)[0]) for detection in array.detections)
+        names = {
+            number: name
+            for number, name in zip(ids, source.detections.names, strict=True)
+            if number is not None and number < 2**16 and numeric_id(name) is None
+        }
+        named = {DETECTION_CLASSES: self.label_info(header, names)} if names else {}
+        return named | {DETECTIONS: array}
 
     def detections_of(self, header: Any, source: Any) -> Any:
         """The Detection2DArray of a `Frame` or of unmatched detections: as recorded, if it was."""
@@ -137,11 +158,20 @@ class Builder:
         cv2.mixChannels(
             [points, _packed(image[::stride, ::stride])], [table], [0, 0, 1, 1, 2, 2, 3, 3]
         )
+        return self._point_cloud(header, table)
+
+    def points(self, header: Any, points: np.ndarray) -> Any:
+        """An unorganised cloud of (N, 3) finite metres."""
+        cloud = self._point_cloud(header, points.astype(np.float32)[None])
+        cloud.is_dense = True
+        return cloud
+
+    def _point_cloud(self, header: Any, table: np.ndarray) -> Any:
         fields = [
             self._make(
                 "sensor_msgs/PointField", name=name, offset=4 * at, datatype=_FLOAT32, count=1
             )
-            for at, name in enumerate(("x", "y", "z", "rgb"))
+            for at, name in enumerate(("x", "y", "z", "rgb")[: table.shape[2]])
         ]
         return self._make(
             "sensor_msgs/PointCloud2",
@@ -149,8 +179,8 @@ class Builder:
             height=table.shape[0],
             width=table.shape[1],
             fields=fields,
-            point_step=table.strides[1],
-            row_step=table.strides[0],
+            point_step=4 * len(fields),
+            row_step=4 * len(fields) * table.shape[1],
             data=self._bytes(table),
         )
 
@@ -181,8 +211,7 @@ class Builder:
         boxes, centres, sizes = _located(boxes, centres, sizes)
         markers = [self._make("visualization_msgs/Marker", header=header, action=_DELETE_ALL)]
         for row, (name, centre, size) in enumerate(zip(boxes.names, centres, sizes, strict=True)):
-            rgb = _PERSON_RGB if name.lower() in PEOPLE else _OTHER_RGB
-            cube = self._marker(header, "boxes", row, centre, (*rgb, _BOX_ALPHA))
+            cube = self._marker(header, "boxes", row, centre, (*_rgb(name), _BOX_ALPHA))
             above = centre - (0, size[1] / 2 + _TEXT_METRES, 0)
             caption = self._marker(header, "captions", row, above, (1.0, 1.0, 1.0, 1.0))
             cube.type, caption.type = _CUBE, _TEXT
@@ -193,10 +222,50 @@ class Builder:
             markers += [cube, caption]
         return self._make("visualization_msgs/MarkerArray", markers=markers)
 
-    def label_info(self, header: Any) -> Any:
+    def velocities(
+        self, header: Any, tracks: Boxes, positions: np.ndarray, velocities: np.ndarray
+    ) -> Any:
+        """Each track's id, (N, 3) metres and (N, 3) metres a second, NaN where unknown."""
+        transforms = [self.new("geometry_msgs/Transform") for _ in positions]
+        twists = [self.new("geometry_msgs/Twist") for _ in positions]
+        for row, (transform, twist) in enumerate(zip(transforms, twists, strict=True)):
+            _set_xyz(transform.translation, positions[row])
+            _set_xyz(twist.linear, velocities[row])
+        return self._make(
+            "sensor_msgs/MultiDOFJointState",
+            header=header,
+            joint_names=[*map(str, tracks.ids)],
+            transforms=transforms,
+            twist=twists,
+        )
+
+    def arrows(
+        self, header: Any, tracks: Boxes, positions: np.ndarray, velocities: np.ndarray
+    ) -> Any:
+        """Each track's id and speed, and an arrow to where it will be in a second."""
+        markers = [self._make("visualization_msgs/Marker", header=header, action=_DELETE_ALL)]
+        for row, (number, name) in enumerate(zip(tracks.ids, tracks.names, strict=True)):
+            speed = np.linalg.norm(velocities[row])
+            caption = self._marker(header, "ids", row, positions[row], (1.0, 1.0, 1.0, 1.0))
+            caption.type, caption.scale.z = _TEXT, _TEXT_METRES
+            caption.text = f"#{number}" + (f"\n{speed:.1f}m/s" if np.isfinite(speed) else "")
+            markers.append(caption)
+            if speed > _LEAST_METRES:
+                arrow = self._marker(header, "velocities", row, positions[row], (*_rgb(name), 1.0))
+                arrow.type, arrow.points = (
+                    _ARROW,
+                    [self.new("geometry_msgs/Point") for _ in range(2)],
+                )
+                _set_xyz(arrow.points[1], velocities[row])
+                _set_xyz(arrow.scale, _ARROW_METRES)
+                markers.append(arrow)
+        return self._make("visualization_msgs/MarkerArray", markers=markers)
+
+    def label_info(self, header: Any, names: Mapping[int, str] | None = None) -> Any:
+        """Class names by id; by default those of the pixel labels."""
         classes = [
             self._make("vision_msgs/VisionClass", class_id=number, class_name=name)
-            for number, name in enumerate(LABELS)
+            for number, name in (names or dict(enumerate(LABELS))).items()
         ]
         return self._make("vision_msgs/LabelInfo", header=header, class_map=classes)
 
@@ -261,8 +330,13 @@ class Builder:
     def _marker(self, header: Any, space: str, row: int, at: Any, rgba: Any) -> Any:
         marker = self._make("visualization_msgs/Marker", header=header, ns=space, id=row)
         _place(marker.pose, at)
+        marker.lifetime.sec = _MARKER_SECONDS
         marker.color.r, marker.color.g, marker.color.b, marker.color.a = rgba
         return marker
+
+
+def _rgb(name: str) -> tuple[float, float, float]:
+    return _PERSON_RGB if name.lower() in PEOPLE else _OTHER_RGB
 
 
 def _packed(image: np.ndarray) -> np.ndarray:

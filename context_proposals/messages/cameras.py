@@ -6,15 +6,12 @@ whose `image_raw` is already rectified.
 
 from __future__ import annotations
 
-import logging
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from context_proposals.core.camera import StereoCamera, delivered_projection
+from context_proposals.core.camera import StereoCamera, delivered_projection, fitted_projection
 from context_proposals.core.errors import InputError
-from context_proposals.messages.pixels import same_aspect
 
 # Metres, typical of depth cameras. It only turns a driver's depth into disparity and back.
 NOMINAL_BASELINE = 0.1
@@ -52,40 +49,7 @@ def to_projection(info: Any, size: tuple[int, int] | None = None) -> np.ndarray:
         (roi.height or info.height) // binning[1],
         (roi.width or info.width) // binning[0],
     )
-    if (
-        size is None
-        or not (height and width and projection.any())
-        or (height, width) == tuple(size)
-    ):
+    # A region of interest may leave the principal point anywhere.
+    if size is None or ((roi.x_offset or roi.y_offset) and (height, width) == tuple(size)):
         return projection
-    sizes = f"CameraInfo describes a {width}x{height} image, but the image is {size[1]}x{size[0]}"
-    if same_aspect((height, width), size):
-        _warn_once(f"{sizes}. Scaling the calibration to match.")
-        return np.diag([size[1] / width, size[0] / height, 1]) @ projection
-    # KITTI's converters state the raw size, another day's, or width for height, with a right P.
-    if not _is_centred(projection[0, 2], projection[1, 2], size):
-        raise InputError(
-            f"{sizes}: publish the CameraInfo of this image, or give a calibration file."
-        )
-    _warn_once(f"{sizes}. Its P fits the image, and is used as it is.")
-    return projection
-
-
-def size_suspicion(camera: StereoCamera, size: tuple[int, int]) -> str:
-    """A warning if the calibration seems not to be for images of (height, width), or ""."""
-    if _is_centred(camera.cx, camera.cy, size):
-        return ""
-    return (
-        "The principal point is far from the image's centre: unless the images are cropped, "
-        "the calibration is for another size, and distances are wrong."
-    )
-
-
-def _is_centred(cx: float, cy: float, size: tuple[int, int]) -> bool:
-    """Whether the principal point is in the middle third, as in any uncropped image."""
-    return bool(1 / 3 < cx / size[1] < 2 / 3 and 1 / 3 < cy / size[0] < 2 / 3)
-
-
-@lru_cache(maxsize=16)
-def _warn_once(text: str) -> None:
-    logging.getLogger(__name__).warning(text)
+    return fitted_projection(projection, (height, width) if height and width else None, size)

@@ -6,8 +6,6 @@ import copy
 import math
 from typing import Any
 
-import numpy as np
-
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.class_list import ClassList, numeric_id
 from context_proposals.core.classes import PEOPLE, VEHICLES
@@ -19,8 +17,6 @@ STANDARD, YOLO, SPATIAL = DETECTION_TYPES = (
     "vision_msgs/Detection3DArray",  # depthai_ros_driver, which puts pixels into `bbox`
 )
 _NAMES_SHOWN = 8
-_NETWORK_SIDE = 640  # YOLO's usual input.
-_ARRAYS_TO_SUSPECT = 20
 
 
 def to_boxes(message: Any, classes: ClassList) -> Boxes:
@@ -75,8 +71,8 @@ def detections_stamp_ns(message: Any) -> int:
     return next(filter(None, (stamp_ns(each.header) for each in stamped)), 0)
 
 
-def complaints(boxes: Boxes, size: tuple[int, int] | None = None) -> list[str]:
-    """Faults in the detector's set-up, with remedies. `size` is the image's (height, width).
+def complaints(boxes: Boxes) -> list[str]:
+    """Faults in the detector's set-up, with remedies.
 
     The texts hold nothing that changes from frame to frame, so repeats can be dropped.
     """
@@ -84,20 +80,18 @@ def complaints(boxes: Boxes, size: tuple[int, int] | None = None) -> list[str]:
     if any(numeric_id(name) is not None for name in set(boxes.names)):
         found.append(
             "Detections have numeric class ids that no class list names, so they pass unjudged: "
-            "set classes to coco_yolo, coco_detr, kitti or a file of names."
+            "set classes to coco_yolo, coco_detr, voc, kitti or a file of names."
         )
     if ((boxes.scores < 0) | (boxes.scores > 1)).any():
         found.append(
             "Detections have scores outside 0 to 1, so they pass unjudged: divide percentages "
             "by 100, and put margins through a sigmoid."
         )
-    whole = boxes.xyxy[np.isfinite(boxes.xyxy).all(axis=1)]
-    if size and _in_other_pixels(whole, *size):
-        found.append(
-            f"Detections do not fit the {size[1]}x{size[0]} image and seem to be in another "
-            "image size, such as the network's 640x640: scale them to the left image's pixels."
-        )
     return found
+
+
+def is_judged_class(name: str) -> bool:
+    return name.strip().lower() in PEOPLE | VEHICLES
 
 
 class ClassCheck:
@@ -109,7 +103,7 @@ class ClassCheck:
 
     def add(self, boxes: Boxes) -> None:
         names = {str(name).strip() for name in boxes.names}
-        self._is_satisfied |= any(name.lower() in PEOPLE | VEHICLES for name in names)
+        self._is_satisfied |= any(map(is_judged_class, names))
         self._names = [*dict.fromkeys([*self._names, *sorted(names)])][:_NAMES_SHOWN]
 
     def warning(self) -> str:
@@ -122,37 +116,6 @@ class ClassCheck:
             f", and the judged ones are {', '.join(sorted(PEOPLE | VEHICLES))}: if it does find "
             "those, give them these names, or correct classes."
         )
-
-
-class Reach:
-    """Notices boxes in the network's pixels that happen to fit into a wider image.
-
-    No one frame shows that, and a still scene can mimic it, so it is only a suspicion.
-    """
-
-    def __init__(self) -> None:
-        self._arrays, self._right = 0, 0.0
-
-    def suspicion(self, boxes: Boxes, width: int) -> str:
-        """Count these boxes in. The text is empty unless all so far keep to the network's width."""
-        rights = boxes.xyxy[np.isfinite(boxes.xyxy[:, 2]), 2]
-        self._arrays += bool(len(rights))
-        self._right = float(rights.max(initial=self._right))
-        fills = _NETWORK_SIDE * 0.9 <= self._right <= _NETWORK_SIDE * 1.02
-        if not (fills and self._arrays >= _ARRAYS_TO_SUSPECT and width >= _NETWORK_SIDE * 1.25):
-            return ""
-        return (
-            f"No detection so far reaches past x = {_NETWORK_SIDE} in an image {width} wide: if "
-            "they are in the network's image size, scale them to the left image's pixels."
-        )
-
-
-def _in_other_pixels(xyxy: np.ndarray, height: int, width: int) -> bool:
-    """Shares of the image, or a box wholly outside it: a real one may only reach past the edge."""
-    sized = xyxy[(xyxy[:, 2] > xyxy[:, 0]) & (xyxy[:, 3] > xyxy[:, 1])]
-    if len(sized) == 0:
-        return False
-    return bool(sized.max() < 2 or (sized[:, 0] >= width).any() or (sized[:, 1] >= height).any())
 
 
 def _with_score(detection: Any, score: float) -> Any:

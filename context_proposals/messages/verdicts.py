@@ -6,7 +6,7 @@ Each detection so keeps its id, its hypotheses and the coordinates in which it c
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from typing import Any
 
 from context_proposals.core.boxes import Boxes
@@ -21,7 +21,7 @@ LazyMessages = dict[str, Callable[[], Any]]
 
 
 def verdict_messages(
-    build: Builder, array: Any, outcomes: Sequence[str], fused: Boxes | None = None
+    build: Builder, array: Any, outcomes: Collection[str], fused: Boxes | None = None
 ) -> LazyMessages:
     """For a Detection2DArray of `build`'s library.
 
@@ -47,7 +47,7 @@ def unjudged_messages(build: Builder, array: Any, reason: str) -> LazyMessages:
     return verdict_messages(build, array, [f"unjudged: {reason}"] * len(array.detections))
 
 
-def select(array: Any, outcomes: Sequence[str], *, rejected: bool) -> Any:
+def select(array: Any, outcomes: Collection[str], *, rejected: bool) -> Any:
     """An array of any type with only its rejected detections, or only the others."""
     chosen = copy.copy(array)
     chosen.detections = [

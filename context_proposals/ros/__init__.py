@@ -1,5 +1,5 @@
-"""The ROS 2 nodes. `graph.py` says which steps each runs, and `flow.py` takes a frame through them.
+"""The ROS 2 nodes, which are in `nodes/`, and what they share. CONTRIBUTING.md has their threads.
 
-`ledger`, `history`, `copies`, `pairing`, `worker` and `health` hold the timing rules and do not
-import rclpy.
+Stages are imported where they are loaded, as a node must pass detections on long before Numba and
+ONNX Runtime are up.
 """

@@ -151,7 +151,7 @@ class _Camera:
 def _pipeline_node(
     namespace: str, parameters: Mapping[str, Any]
 ) -> Iterator[tuple[subprocess.Popen[bytes], IO[str]]]:
-    command = [sys.executable, "-c", "from context_proposals.ros.pipeline_node import main; main()"]
+    command = [sys.executable, "-m", "context_proposals.ros.main", "pipeline_node"]
     command += ["--ros-args", "-r", f"__ns:={namespace}"]
     for name, value in parameters.items():
         if value != "":

@@ -1,9 +1,10 @@
-"""rclpy's side of `recordings.messages`."""
+"""rclpy's side of `messages`."""
 
 from __future__ import annotations
 
 import array
 import importlib
+import importlib.util
 from functools import cache
 from typing import Any
 
@@ -21,6 +22,10 @@ def message_class(kind: str) -> Any:
     """The class of a name such as "sensor_msgs/Image"."""
     package, name = kind.split("/")
     return getattr(importlib.import_module(f"{package}.msg"), name)
+
+
+def is_installed(kind: str) -> bool:
+    return importlib.util.find_spec(kind.split("/")[0]) is not None
 
 
 def _octets(flat: np.ndarray) -> array.array:

@@ -30,15 +30,23 @@ class Parameters:
 
     The node must declare its overrides automatically. That is the public way to read one that
     is misspelt, or is `1` where rclpy would insist on `1.0`.
+
+    Attributes:
+        errors: one for each group that was given a bad value, and so holds its defaults.
     """
 
     def __init__(self, node: Any, groups: Sequence[type]) -> None:
         self._node = node
         given = {name: each.value for name, each in node.get_parameters_by_prefix("").items()}
         self._groups: dict[type, Any] = {}
+        self.errors: list[InputError] = []
         for group in groups:
             values = {each.name: given[each.name] for each in fields(group) if each.name in given}
-            self._groups[group] = group(**values)
+            try:
+                self._groups[group] = group(**values)
+            except InputError as error:
+                self._groups[group] = group()
+                self.errors.append(error)
             for declared in fields(group):
                 self._declare(declared, getattr(self._groups[group], declared.name))
         own = names_in(groups)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from rclpy.qos import DurabilityPolicy, QoSPolicyKind, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from context_proposals.core.errors import InputError
@@ -17,16 +17,28 @@ _CHOICES = {
 }
 
 
+def profile(depth: int, *, reliable: bool, latched: bool) -> QoSProfile:
+    return QoSProfile(
+        depth=depth,
+        reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+    )
+
+
 def overriding(node: Any, name: str, side: str) -> QoSOverridingOptions:
     """Only the policies that the user set: rclpy would pin the others to their first value."""
     prefix = f"qos_overrides.{node.resolve_topic_name(name)}.{side}"
     given = node.get_parameters_by_prefix(prefix)
-    policies = [policy for policy in _CHOICES if policy.name.lower() in given]
-    for policy in policies:
-        key, choices = policy.name.lower(), _CHOICES[policy]
-        if given[key].value not in choices:
-            remedy = " or ".join(choices) if isinstance(choices, tuple) else "a whole number"
-            raise InputError(f"{prefix}.{key} is {given[key].value!r:.60}: give {remedy}.")
+    policies = []
+    for policy, choices in _CHOICES.items():
+        if (key := policy.name.lower()) in given:
+            with node.checking_settings():
+                if given[key].value not in choices:
+                    remedy = (
+                        " or ".join(choices) if isinstance(choices, tuple) else "a whole number"
+                    )
+                    raise InputError(f"{prefix}.{key} is {given[key].value!r:.60}: give {remedy}.")
+                policies.append(policy)
     return QoSOverridingOptions(policies)
 
 

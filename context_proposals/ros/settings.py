@@ -1,9 +1,10 @@
-"""The settings that only nodes have. The pipeline's own are in `config.py`."""
+"""The settings that only nodes have. The pipeline's own are in `core/settings.py`."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
+from context_proposals.core.detection_format import DetectionFormat
 from context_proposals.core.settings import ComputeSettings, Settings, setting, validate
 from context_proposals.detectors import DetectorSettings
 
@@ -13,6 +14,11 @@ class LifecycleSettings:
     """Every node."""
 
     autostart: bool = setting(True, "Configure and activate without a lifecycle manager.")
+    stay_up: bool = setting(
+        False,
+        "After a bad setting, stay unconfigured and pass detections on, rather than exit. The "
+        "launch files set it with `respawn`, as a restart would only fail again.",
+    )
 
     def __post_init__(self) -> None:
         validate(self)
@@ -28,11 +34,6 @@ class NodeSettings:
         limits=(0.02, 60),
         live=True,
     )
-    classes: str = setting(
-        "",
-        "Names for numeric class ids: coco_yolo, coco_detr, kitti, names between commas, or a "
-        "file. Empty takes them from detections/label_info.",
-    )
     match_newest: bool = setting(
         False,
         "Judge detections whose stamp matches no frame on the newest one. Only for a fast detector "
@@ -43,7 +44,10 @@ class NodeSettings:
         "", "A file to use in place of CameraInfo: KITTI's, or left.yaml beside right.yaml."
     )
     stamp_gap: float = setting(
-        0.01, "Seconds by which the stamps of a stereo pair may differ.", limits=(1e-6, 1)
+        0.0,
+        "Seconds by which the stamps of a stereo pair may differ. 0 allows 0.03, or 40 % of the "
+        "camera's period if that is less, as `run` does.",
+        limits=(0, 1),
     )
     partner_wait: float = setting(
         0.5,
@@ -56,6 +60,10 @@ class NodeSettings:
     view_frame: str = setting(
         "", "If set, an upright frame of this name is added to TF under the camera's, for RViz."
     )
+    fixed_frame: str = setting(
+        "",
+        "A TF frame such as odom for the tracks' positions and velocities. Empty is the camera's.",
+    )
 
     def __post_init__(self) -> None:
         validate(self)
@@ -65,10 +73,14 @@ class NodeSettings:
 class ReplaySettings:
     """`replay_node`."""
 
-    input: str = setting("street", "A KITTI drive or object folder, a bag, or street.")
-    detections: str = setting("", "A folder of KITTI result files, in place of the input's own.")
+    input: str = setting("street", "A bag, a video, pictures, a KITTI folder, or street.")
+    right_input: str = setting("", "The right camera's video or pictures.")
+    picture_rate: float = setting(
+        0.0, "Frames a second of pictures that have no times; 0 means 10.", limits=(0, 1000)
+    )
+    detections: str = setting("", "KITTI, YOLO or COCO result files, in place of the input's own.")
     calibration: str = setting("", "A calibration file, in place of the input's own.")
-    classes: str = setting("", "Names for the numeric class ids in a bag.")
+    classes: str = setting("", "Names for the numeric class ids in the input.")
     left_topic: str = setting("", "A bag's left image, where there are several.")
     right_topic: str = setting("", "A bag's right image.")
     detections_topic: str = setting("", "A bag's detections.")
@@ -88,7 +100,8 @@ SEPARATE_NODES = ("depth_node", "semantics_node", "context_node", "fusion_node")
 # The four share pipeline_node's settings, so that one parameter file serves both layouts.
 GROUPS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(
-        ("pipeline_node", *SEPARATE_NODES), (LifecycleSettings, Settings, NodeSettings)
+        ("pipeline_node", *SEPARATE_NODES),
+        (LifecycleSettings, Settings, NodeSettings, DetectionFormat),
     ),
     "detector_node": (LifecycleSettings, ComputeSettings, DetectorSettings),
     "replay_node": (LifecycleSettings, ReplaySettings),

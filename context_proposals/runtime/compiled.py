@@ -12,6 +12,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import ArrayLike, DTypeLike
 
 
@@ -62,3 +63,22 @@ def _warn_of_no_cache() -> None:
         "Compiled kernels cannot be cached, so every start is slow: "
         "set NUMBA_CACHE_DIR to a writable folder."
     )
+
+
+class _Progress(event.Listener):
+    """Logs each stage as its kernels begin to compile. Loading them from the cache is no event."""
+
+    def __init__(self) -> None:
+        self._begun: set[str] = set()
+
+    def on_start(self, started: Any) -> None:
+        package, *path = str(started.data["dispatcher"].py_func.__module__).split(".")
+        if package == "context_proposals" and path[0] not in self._begun:
+            self._begun.add(path[0])
+            logging.getLogger(__name__).info("Compiling the %s kernels, this once.", path[0])
+
+    def on_end(self, ended: Any) -> None:
+        """The next stage's line, or the work itself, shows that."""
+
+
+event.register("numba:compile", _Progress())

@@ -6,7 +6,9 @@ import pytest
 
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.class_list import ClassList
-from context_proposals.messages.detections import Reach, complaints, rescored, to_boxes
+from context_proposals.io.bag.definitions import BUILDER
+from context_proposals.messages.detections import ClassCheck, complaints, rescored, to_boxes
+from context_proposals.messages.verdicts import select
 
 
 def array(*detections):
@@ -46,26 +48,40 @@ FAULTS = {
     "digits": ([10, 10, 50, 90], 0.5, "0", "class ids"),
     "percentages": ([10, 10, 50, 90], 87, "car", "percentages"),
     "margins": ([10, 10, 50, 90], -0.4, "car", "margins"),
-    "the network's pixels": ([300, 400, 350, 500], 0.5, "car", "another image size"),
-    "shares": ([0.1, 0.2, 0.4, 0.9], 0.5, "car", "another image size"),
 }
 
 
 @pytest.mark.parametrize(("box", "score", "name", "cause"), FAULTS.values(), ids=FAULTS)
 def test_faults_are_named(box, score, name, cause):
-    (text,) = complaints(Boxes([box], [score], [name]), (375, 1242))
+    (text,) = complaints(Boxes([box], [score], [name]))
     assert cause in text
 
 
-@pytest.mark.parametrize(("scale", "suspected"), [(1, False), (640 / 1242, True)])
-def test_letterboxed_boxes_that_fit_the_image_show_over_many_frames(scale, suspected):
-    reach = Reach()
-    for right in np.random.default_rng(0).uniform(50, 1242, (30, 3)):
-        corners = np.column_stack([right - 40, [150] * 3, right, [250] * 3]) * scale
-        text = reach.suspicion(Boxes(corners, [0.5] * 3, ["car"] * 3), 1242)
-    assert ("network's image size" in text) == suspected
+def test_classes_that_are_never_judged_are_shown_until_one_is():
+    check = ClassCheck()
+    assert not check.warning()
+    check.add(Boxes(np.zeros((3, 4)), [1] * 3, ["Mensch", "Auto", "7"]))
+    assert "sent 'Auto', 'Mensch', and" in check.warning()
+    check.add(Boxes(np.zeros((1, 4)), [1], [" Person"]))
+    assert not check.warning()
+
+
+def test_yolo_ros_detections_become_standard_ones_and_leave_whole():
+    def yolo(number, name):
+        box = BUILDER.new("yolo_msgs/Detection")
+        box.class_id, box.class_name, box.score, box.id = number, name, 0.5, f"track {number}"
+        box.bbox.center.position.x, box.bbox.size.x, box.bbox.size.y = 10.0, 4.0, 6.0
+        return box
+
+    sent = made.message("yolo_msgs/DetectionArray", detections=[yolo(0, "person"), yolo(2, "")])
+    for message in (sent, BUILDER.standard_array(sent)):
+        boxes = to_boxes(message, ClassList.load("coco_yolo"))
+        assert (list(boxes.names), boxes.xyxy[0].tolist()) == (["person", "car"], [8, -3, 12, 3])
+        (kept,) = select(message, ["rejected: a pole", "unjudged: why"], rejected=False).detections
+        assert kept is message.detections[1]
+        assert kept.id == "track 2"
 
 
 def test_odd_boxes_are_no_fault_of_the_set_up():
     corners = [[1200, 300, 1300, 420], [0, 0, 0, 0], [math.nan] * 4]
-    assert complaints(Boxes(corners, [0.5, 1, math.nan], ["car", "CAR", ""]), (375, 1242)) == []
+    assert complaints(Boxes(corners, [0.5, 1, math.nan], ["car", "CAR", ""])) == []

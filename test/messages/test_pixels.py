@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from context_proposals.core.camera import StereoCamera
 from context_proposals.core.errors import InputError
 from context_proposals.io.bag.definitions import BUILDER, bridge
-from context_proposals.messages.pixels import to_depth, to_disparity, to_image
+from context_proposals.messages.driver_depth import to_depth, to_disparity
+from context_proposals.messages.pixels import to_image
 
 BGR = made.picture(0)
 GREY, ALPHA = BGR[..., 0], np.full(made.SIZE, 255, np.uint8)
@@ -66,6 +67,59 @@ def test_compressed(suffix):
         to_image(made.compressed(data.tobytes()[:-200], "jpeg"), "left", bridge)
 
 
+@pytest.mark.parametrize(("encoding", "chroma"), [("nv12", (90, 240)), ("nv21", (240, 90))])
+def test_semi_planar_yuv(encoding, chroma):
+    planes = np.vstack([np.full((16, 16), 81), np.tile(chroma, (8, 8))]).astype(np.uint8)
+    message = made.image(planes, encoding, padding=4)
+    message.height = 16
+    image = to_image(message, "left", bridge)
+    assert image.shape == (16, 16, 3)
+    assert image[8, 8].tolist() == pytest.approx([0, 0, 255], abs=2)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg"])
+def test_a_compressed_mosaic_is_debayered(suffix):
+    data = cv2.imencode(suffix, np.tile(np.uint8([[220, 120], [120, 20]]), (8, 8)))[1]
+    message = made.compressed(data.tobytes(), "bayer_rggb8; jpeg compressed bayer_rggb8")
+    assert to_image(message, "left", bridge)[8, 8].tolist() == pytest.approx([20, 120, 220], abs=5)
+
+
+ROAD = np.tile(np.geomspace(61.3, 2, made.SIZE[0], dtype=np.float32)[:, None], made.SIZE[1])
+
+
+@pytest.mark.parametrize(("t", "limits"), [(0.5, (175, 5)), (-0.5, (-175, -5)), (0.5, (0, 128))])
+def test_zeds_negative_disparities(t, limits):
+    message = BUILDER.disparity(BUILDER.header(1, "camera"), ROAD, None)
+    message.image = BUILDER.image(message.header, -350 / ROAD)
+    message.f, message.t, (message.min_disparity, message.max_disparity) = 700.0, t, limits
+    np.testing.assert_allclose(to_depth(message, bridge), ROAD, rtol=1e-6)
+
+
+def test_a_negative_depth_is_turned_round_but_a_mark_for_unknown_is_not():
+    np.testing.assert_array_equal(to_depth(made.image(-ROAD, "32FC1"), bridge), ROAD)
+    assert np.isnan(to_depth(made.image(0 * ROAD - 1, "32FC1"), bridge)).all()
+    unknown = BUILDER.disparity(BUILDER.header(1, "camera"), np.nan * ROAD, CAMERA)
+    assert np.isnan(to_depth(unknown, bridge)).all()
+
+
+@pytest.mark.parametrize(("scale", "kind", "encoding"), [(1, "f4", "32FC1"), (1000, "u2", "16UC1")])
+def test_a_clamp_is_no_wall_and_a_wall_is_no_clamp(scale, kind, encoding):
+    def read(ceiling):
+        return to_depth(made.image((ROAD.clip(0, ceiling) * scale).astype(kind), encoding), bridge)
+
+    np.testing.assert_allclose(read(20), np.where(ROAD < 20, ROAD, np.nan), atol=0.001)
+    np.testing.assert_allclose(read(17.34), ROAD.clip(0, 17.34), atol=0.002)
+
+
+@pytest.mark.parametrize(
+    ("values", "encoding"),
+    [(1000 * ROAD, "32FC1"), (100 * ROAD, "32FC1"), (ROAD.astype("u2"), "16UC1")],
+)
+def test_depth_in_another_unit_is_named(values, encoding):
+    with pytest.raises(InputError, match="another unit"):
+        to_depth(made.image(values, encoding), bridge)
+
+
 def test_an_oversized_image_is_refused_from_its_header():
     png = cv2.imencode(".png", np.zeros((16, 9000), np.uint8))[1].tobytes()
     with pytest.raises(InputError, match="9000x16, past the limit"):
@@ -76,7 +130,7 @@ def test_an_oversized_image_is_refused_from_its_header():
     ("encoding", "row", "wanted"),
     [
         ("32FC1", np.float32([2.5, np.nan, np.inf, -np.inf]), [2.5, np.nan, np.nan, np.nan]),
-        ("16UC1", np.uint16([2500, 0, 1, 65000]), [2.5, np.nan, 0.001, 65]),
+        ("16UC1", np.uint16([2500, 0, 65535, 65001]), [2.5, np.nan, np.nan, 65.001]),
     ],
 )
 def test_depth_as_in_rep_117_and_118(encoding, row, wanted):

@@ -11,35 +11,38 @@ def rig(tmp_path):
         yield rig
 
 
-@pytest.fixture(scope="module")
-def _running(tmp_path_factory):
+@pytest.fixture(scope="session")
+def _pipeline(tmp_path_factory):
     from ros_rig import UNHURRIED, Rig
 
     with Rig(tmp_path_factory.mktemp("pipeline")) as rig:
-        rig.start_ready("pipeline_node", **{**UNHURRIED, "timeout": 2.0}, classes="coco_yolo")
+        rig.start_ready("pipeline_node", **UNHURRIED)
+        yield rig
+
+
+@pytest.fixture(scope="session")
+def _separate(tmp_path_factory):
+    from ros_rig import UNHURRIED, Rig
+
+    from context_proposals.ros.settings import SEPARATE_NODES
+
+    with Rig(tmp_path_factory.mktemp("separate")) as rig:
+        rig.start_ready(*SEPARATE_NODES, **UNHURRIED)
         yield rig
 
 
 @pytest.fixture
-def pipeline(_running):
-    """A rig around a pipeline_node that the tests of one file share.
+def pipeline(_pipeline):
+    """A rig around the one pipeline_node that all tests share."""
+    with _pipeline.lent() as rig:
+        yield rig
 
-    After each test it checks that no detection was lost, and that filtering resumes by itself.
-    """
-    rig = _running
-    rig.connect()
-    yield rig
-    if rig.sent:
-        rig.audit()
-    rig.deafen(
-        *rig.subscriptions.keys() - {"/diagnostics", "detections_filtered", "detections_rejected"}
-    )
-    rig.withdraw(*(name for name in list(rig.publishers) if name != "detections"))
-    rig.connect()
-    rig.until_filtering()
-    rig.audit()
-    rig.withdraw(*(name for name in list(rig.publishers) if name != "detections"))
-    assert "Unexpected" not in rig.logs()
+
+@pytest.fixture
+def separate(_separate):
+    """Likewise, around the four stages' nodes."""
+    with _separate.lent() as rig:
+        yield rig
 
 
 @pytest.fixture(scope="session")

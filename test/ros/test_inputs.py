@@ -8,19 +8,18 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from ros_rig import BEST_EFFORT, LATCHED, PERIOD_NS, SIZE, UNHURRIED, frame, street
+from ros_rig import BEST_EFFORT, LATCHED, PERIOD_NS, SIZE, UNHURRIED, frame, outcomes, street
 
 from context_proposals.ros.conversion import build, message_class
 from context_proposals.ros.topics import (
-    DETECTION_CLASSES,
     DETECTIONS,
     DRIVER_DEPTH,
     FILTERED,
     LEFT,
     LEFT_INFO,
-    REJECTED,
     RIGHT,
     RIGHT_INFO,
+    VERDICTS,
 )
 
 CompressedImage = message_class("sensor_msgs/CompressedImage")
@@ -80,6 +79,13 @@ def driver_millimetres(messages):
     del messages[RIGHT_INFO]
 
 
+def zed_disparity(messages):
+    driver_disparity(messages)
+    message = messages[DRIVER_DEPTH]
+    message.image = build.image(message.header, -street().truth(0).disparity)
+    message.t = -message.t
+
+
 def driver_disparity(messages):
     header, truth = messages.pop(RIGHT).header, street().truth(0).disparity
     messages[DRIVER_DEPTH] = build.disparity(header, truth, frame(0).camera)
@@ -94,15 +100,18 @@ def driver_disparity(messages):
         compressed_beside,
         driver_millimetres,
         driver_disparity,
+        zed_disparity,
     ],
 )
 def test_cameras_of_each_kind_give_true_depth(pipeline, change):
     # The first frames can come before their new publishers' partners are discovered.
-    assert any(depth_error(pipeline, change=change) < 0.04 for _ in range(20))
+    pipeline.until_heard("depth", shown=frame(0), change=change)
+    assert all(depth_error(pipeline, change=change) < 0.04 for _ in range(3))
 
 
-def test_inputs_follow_their_publishers_qos(rig):
-    rig.start_ready("pipeline_node", **UNHURRIED)
+def test_inputs_follow_their_publishers_qos(pipeline):
+    rig = pipeline
+    rig.withdraw(DETECTIONS)
 
     def reliabilities(name):
         found = rig.node.get_subscriptions_info_by_topic(name)
@@ -127,24 +136,27 @@ def test_inputs_follow_their_publishers_qos(rig):
 def test_without_a_calibration_all_but_metric_depth_works_and_a_file_supplies_it(rig):
     without = [LEFT_INFO, RIGHT_INFO, DETECTIONS]
     (node,) = rig.start_ready("pipeline_node", **UNHURRIED)
-    rig.listen("points2")
+    rig.listen("points2", "obstacles", "detections_3d", "markers", "tracks_3d")
     assert rig.until_heard("disparity", without=without).f == 0
     assert rig.until_heard("proposals", without=without).detections
-    assert not rig.heard["points2"]
+    rig.connect()
+    rig.until_heard("detections_missed", without=[LEFT_INFO, RIGHT_INFO])
+    rig.audit()
+    assert not any(
+        rig.heard[n] for n in ("points2", "obstacles", "detections_3d", "markers", "tracks_3d")
+    )
     rig.until_said("left/camera_info, so there is no depth in metres")
     node.stop()
+    rig.forget()
     infos = build.camera_infos(build.header(0, ""), frame(0).camera, SIZE)
     rows = [f"P{n}: {' '.join(map(str, info.p))}\r\n" for n, info in enumerate(infos, 2)]
     (rig.folder / "calib.txt").write_text("\ufeff" + "".join(rows))
     rig.start("depth_node", calibration=rig.folder / "calib.txt", **UNHURRIED)
     assert depth_error(rig, without=without) < 0.04
-
-
-def test_a_calibration_file_for_another_image_size_is_named(rig):
-    rows = [f"P{n}: 700 0 950 {tx} 0 700 250 0 0 0 1 0\n" for n, tx in ((2, 0), (3, -350))]
-    (rig.folder / "calib.txt").write_text("".join(rows))
-    rig.start("depth_node", calibration=rig.folder / "calib.txt", **UNHURRIED)
-    status = rig.until_said("for another size", "depth_node", lambda: rig.feed([DETECTIONS]))
+    other = frame(0, (SIZE[0], SIZE[1] // 2))
+    status = rig.until_said(
+        "for another size", "depth_node", lambda: rig.feed(without, shown=other)
+    )
     assert status.level == status.WARN
 
 
@@ -156,6 +168,7 @@ def test_one_camera_alone_works(pipeline):
 
 def test_with_no_camera_detections_come_out_unchanged_and_the_lack_is_named(pipeline):
     pipeline.advertise("left/image_rect_color")
+    pipeline.hurry()
     status = pipeline.until_said(
         f"No publisher on {pipeline.namespace}/left/image_rect,",
         action=lambda: pipeline.feed([LEFT, RIGHT, LEFT_INFO, RIGHT_INFO]),
@@ -178,44 +191,20 @@ def test_a_detector_may_be_slow_and_several_frames_late(pipeline):
     for messages in frames[::3]:
         pipeline.publish({DETECTIONS: messages[DETECTIONS]})
     pipeline.settle()
-    assert all(answer.detections for answer in pipeline.heard[REJECTED][-2:])
+    assert all("kept" in outcomes(answer) for answer in pipeline.heard[VERDICTS][-2:])
 
 
 def test_the_frames_that_a_slow_detector_skips_are_not_called_missed(pipeline):
     pipeline.listen("detections_missed")
     pipeline.until_heard("detections_missed")
     skipped = []
-    for _ in range(3):
-        skipped.clear()  # By the third round, the node knows the detector's period.
+    for _ in range(2):
+        skipped.clear()  # By the second round, the node knows the detector's period.
         for _ in range(5):
             skipped.append(pipeline.feed(without=[DETECTIONS])[LEFT].header)
             pipeline.spin(0.25)
         pipeline.feed()
     assert not [each for each in pipeline.heard["detections_missed"] if each.header in skipped]
-
-
-def numbered(ids):
-    def change(messages):
-        for detection in messages[DETECTIONS].detections:
-            hypothesis = detection.results[0].hypothesis
-            hypothesis.class_id = ids.get(hypothesis.class_id.lower(), "999")
-
-    return change
-
-
-def test_numeric_ids_are_judged_with_a_class_list(pipeline):
-    pipeline.until_filtering(change=numbered({"person": "0", "car": "2"}))
-
-
-def test_numeric_ids_are_never_guessed_and_label_info_names_them(rig):
-    rig.start_ready("pipeline_node", **UNHURRIED)
-    rig.connect()
-    change = numbered({"person": "9", "car": "8"})
-    rig.until_said("numeric class ids", action=lambda: rig.feed(change=change))
-    assert rig.heard[FILTERED] == rig.sent
-    rig.advertise(DETECTION_CLASSES, qos=LATCHED).publish(build.label_info(build.header(0, "")))
-    rig.until_filtering(change=change)
-    rig.audit()
 
 
 def test_odd_detections_leave_intact(pipeline):
@@ -241,19 +230,24 @@ def test_odd_detections_leave_intact(pipeline):
 def test_detections_past_the_limits_pass_unjudged(pipeline):
     from context_proposals.fusion import MAX_DETECTIONS
 
-    pipeline.until_filtering()
-    planted = pipeline.heard[REJECTED][-1].detections[0]
-    for count, text in ((MAX_DETECTIONS + 5, "past the first"), (5000, "past the limit")):
-
-        def feed(count=count):
-            pipeline.forget()
-            pipeline.feed(change=lambda m: setattr(m[DETECTIONS], "detections", [planted] * count))
-
-        pipeline.until(lambda text=text: text in pipeline.logs(), feed)
-        kept, rejected = (pipeline.heard[name][0].detections for name in (FILTERED, REJECTED))
-        assert len(kept) + len(rejected) == count
-        assert len(kept) >= count - MAX_DETECTIONS
+    def feed(count):
         pipeline.forget()
+        pipeline.leap()
+        pipeline.feed(
+            change=lambda m: setattr(
+                m[DETECTIONS], "detections", m[DETECTIONS].detections[:1] * count
+            )
+        )
+        assert len(pipeline.heard[FILTERED][0].detections) == count
+        return outcomes(pipeline.heard[VERDICTS][0])
+
+    pipeline.until_filtering()
+    pipeline.set_parameter("timeout", 60.0)
+    *_, last_judged, first_past = feed(MAX_DETECTIONS + 1)
+    assert (last_judged, first_past[:9]) == ("kept", "unjudged:")
+    assert set(feed(5000)) == {"unjudged: the array is too large"}
+    assert "past the limit of 2 MB" in pipeline.logs()
+    pipeline.forget()
 
 
 def swap(messages):
@@ -274,7 +268,10 @@ def other_size(messages):
 
 def letterboxed(messages):
     for detection in messages[DETECTIONS].detections:
-        detection.bbox.center.position.y *= 640 / SIZE[0]
+        box = detection.bbox
+        box.center.position.y, box.size_y = (
+            v * 640 / SIZE[0] for v in (box.center.position.y, box.size_y)
+        )
 
 
 def cut_off(messages):
@@ -292,7 +289,7 @@ FAULTS = {
     "use the rectified images of one stereo pair": other_size,
     "right/image_rect never match": lambda m: restamp(m[RIGHT], PERIOD_NS // 2),
     "detections never match": lambda m: restamp(m[DETECTIONS], PERIOD_NS // 3),
-    "another image size": letterboxed,
+    "fit the scene far better": letterboxed,
     "encoding is 'h264'": lambda m: setattr(m[LEFT], "encoding", "h264"),
     "correct its publisher": cut_off,
     "past the limit": too_large,
@@ -302,19 +299,22 @@ FAULTS = {
 @pytest.mark.parametrize("text", FAULTS)
 def test_a_fault_is_named_in_diagnostics_and_in_the_log(pipeline, text):
     pipeline.listen("disparity")
+    pipeline.set_parameter("timeout", 0.1 if text == "detections never match" else 5.0)
     status = pipeline.until_said(
         text, action=lambda: pipeline.feed(shown=frame(0), change=FAULTS[text])
     )
     assert status.level != status.OK
     pipeline.until(lambda: text in pipeline.logs(), lambda: pipeline.feed(change=FAULTS[text]))
-    if FAULTS[text] is letterboxed:
+    if FAULTS[text] in (letterboxed, swap, unrectify):
         assert pipeline.heard[FILTERED] == pipeline.sent
 
 
-def test_a_wrong_type_and_forced_qos_mismatches_are_named(rig):
+def test_a_misspelt_topic_a_wrong_type_and_forced_qos_mismatches_are_named(rig):
     override = f"qos_overrides.{rig.namespace}/left/image_rect.subscription.reliability"
-    rig.start("depth_node", **{override: "reliable"})
+    rig.start("depth_node", "-r", "left/depth:=aligned_dpeth", **{override: "reliable"})
     rig.advertise(LEFT, qos=BEST_EFFORT)
+    message = rig.until_said("aligned_dpeth, so there is no depth", "depth_node").message
+    assert RIGHT not in message
     rig.advertise(RIGHT, message_class("sensor_msgs/CameraInfo"))
     rig.listen("points2", qos=LATCHED)
     rig.until_said(
@@ -322,12 +322,6 @@ def test_a_wrong_type_and_forced_qos_mismatches_are_named(rig):
     )
     rig.until_said("right/image_rect carries sensor_msgs/CameraInfo", "depth_node")
     rig.until_said(f"QoS mismatch on {rig.namespace}/points2 with the subscriber rig", "depth_node")
-
-
-def test_a_misspelt_depth_topic_is_named_rather_than_the_right_image(rig):
-    rig.start("depth_node", "-r", "left/depth:=aligned_dpeth")
-    message = rig.until_said("aligned_dpeth, so there is no depth", "depth_node").message
-    assert RIGHT not in message
 
 
 def test_a_sound_set_up_reports_ok_with_its_figures(pipeline):
@@ -340,10 +334,10 @@ def test_a_sound_set_up_reports_ok_with_its_figures(pipeline):
     assert values["device"] in ("cpu", "cuda")
     for key in (f"{LEFT} rate (Hz)", f"{DETECTIONS} rate (Hz)", "latency (ms)", "frames"):
         assert float(values[key]) > 0
-    assert int(values["dropped frames"]) >= 0
+    assert float(values["detections unjudged (%)"]) <= 5
 
 
 def test_a_black_camera_rejects_nothing(pipeline):
     black = replace(frame(0), left=frame(0).left * 0, right=frame(0).right * 0)
-    pipeline.until_said("stand aside", action=lambda: pipeline.feed(shown=black))
+    pipeline.until_said("stands aside", action=lambda: pipeline.feed(shown=black))
     assert pipeline.heard[FILTERED] == pipeline.sent

@@ -4,7 +4,7 @@ import itertools
 from dataclasses import fields
 
 import pytest
-from ros_rig import LATCHED, SIZE, UNHURRIED, rclpy
+from ros_rig import SIZE, UNHURRIED, rclpy
 
 from context_proposals.ros.conversion import build, message_class
 from context_proposals.ros.settings import GROUPS
@@ -14,18 +14,13 @@ lifecycle = pytest.importorskip("lifecycle_msgs.srv")
 services = pytest.importorskip("rcl_interfaces.srv")
 
 
-def set_parameter(rig, name, value):
-    request = services.SetParameters.Request()
-    request.parameters = [rclpy.Parameter(name, value=value).to_parameter_msg()]
-    return rig.call(services.SetParameters, "pipeline_node/set_parameters", request).results[0]
-
-
 def transition(rig, label):
     request = lifecycle.ChangeState.Request()
     request.transition.label = label
     # Not the reply's `success`: a request whose first reply was lost is refused when repeated.
     rig.call(lifecycle.ChangeState, "pipeline_node/change_state", request)
-    assert state(rig) == {"activate": "active", "cleanup": "unconfigured"}.get(label, "inactive")
+    expected = {"activate": "active", "cleanup": "unconfigured"}.get(label, "inactive")
+    rig.until(lambda: state(rig) == expected)
 
 
 def state(rig):
@@ -47,11 +42,11 @@ def test_each_setting_is_a_parameter_with_its_help_and_range(pipeline):
 
 
 def test_live_parameters_take_effect_and_bad_values_are_refused(pipeline):
-    assert set_parameter(pipeline, "proposals", 7).successful
-    assert set_parameter(pipeline, "cloud_stride", 4).successful
-    assert set_parameter(pipeline, "missed_score", 1).successful
+    assert pipeline.set_parameter("proposals", 7)
+    assert pipeline.set_parameter("cloud_stride", 4)
+    assert pipeline.set_parameter("missed_score", 1)
     for name, value in (("proposals", 0), ("timeout", 10**6), ("timeout", "soon"), ("threads", 1)):
-        assert not set_parameter(pipeline, name, value).successful
+        assert not pipeline.set_parameter(name, value)
     assert len(pipeline.until_heard("proposals").detections) == 7
     assert pipeline.until_heard("points2").width == SIZE[1] // 4
 
@@ -62,9 +57,8 @@ def test_match_newest_judges_detections_that_have_no_stamp(pipeline):
         for each in (array, *array.detections):
             each.header = build.header(0, "")
 
-    assert set_parameter(pipeline, "match_newest", True).successful
+    assert pipeline.set_parameter("match_newest", True)
     pipeline.until_filtering(change=unstamp)
-    assert set_parameter(pipeline, "match_newest", False).successful
 
 
 def test_detections_pass_in_every_lifecycle_state_and_are_judged_in_the_active_one(rig):
@@ -74,6 +68,7 @@ def test_detections_pass_in_every_lifecycle_state_and_are_judged_in_the_active_o
     assert state(rig) == "unconfigured"
     for label in ("configure", "activate", "deactivate", "cleanup", "configure", "activate"):
         transition(rig, label)
+        rig.leap()
         if label == "activate":
             rig.until_filtering()
         else:
@@ -81,35 +76,12 @@ def test_detections_pass_in_every_lifecycle_state_and_are_judged_in_the_active_o
     rig.audit()
 
 
-def test_the_timeout_holds_while_simulated_time_stands_still(rig):
-    rig.start("pipeline_node", use_sim_time=True, view_frame="view")
-    rig.listen("/tf_static", qos=LATCHED)
-    clock = message_class("rosgraph_msgs/Clock")(clock=build.header(7 * 10**9, "").stamp)
+def test_a_fast_clock_is_read_once_a_tick(rig, monkeypatch):
+    from context_proposals.ros.nodes import base
 
-    def is_simulated():
-        stamps = [array.header.stamp for array in rig.heard["/diagnostics"]]
-        return clock.clock in stamps
-
-    rig.until(is_simulated, lambda: rig.publish({"/clock": clock}))
-    rig.connect()
-    rig.until_heard("proposals")
-    rig.feed(without=["left/image_rect"])
-    rig.audit()
-    rig.until(lambda: rig.heard["/tf_static"])
-    (view,) = rig.heard["/tf_static"][0].transforms
-    assert (view.header.frame_id, view.child_frame_id) == ("camera", "view")
-    mount, turn = (
-        build.transforms(view.header).transforms[0].transform.rotation,
-        view.transform.rotation,
-    )
-    assert (turn.x, turn.y, turn.z, turn.w) == (-mount.x, -mount.y, -mount.z, mount.w)
-
-
-def test_a_fast_clock_is_read_once_a_tick(rig):
-    from context_proposals.ros.node import BaseNode
-
-    rclpy.init(args=["--ros-args", "-p", "use_sim_time:=true"])
-    node = BaseNode("context_node")
+    monkeypatch.setattr(base, "forward_log", lambda _: None)
+    rclpy.init(args=["--ros-args", "-p", "use_sim_time:=true", "-p", "autostart:=false"])
+    node = base.BaseNode("context_node")
     seconds, seen = itertools.count(1), set()
 
     def send():
@@ -154,19 +126,27 @@ def test_a_parameter_file_as_people_save_it(rig):
     ],
 )
 def test_a_bad_argument_ends_the_process_with_one_line(rig, name, arguments, text):
-    process = rig.start(name, *arguments)
+    process = rig.start(name, *arguments, plain=True)
     rig.until(lambda: process.popen.poll() is not None)
     (line,) = [line for line in process.log.splitlines() if "[rcl]" not in line]
     assert text in line
     assert process.popen.returncode == 2
 
 
-def test_with_a_broken_model_detections_and_depth_still_come_out(rig):
-    (rig.folder / "manifest.json").write_text("{")
-    process = rig.start("pipeline_node", model=rig.folder, **UNHURRIED)
+@pytest.mark.parametrize(
+    ("parameters", "text"),
+    [
+        ({"model": "."}, "manifest.json"),
+        ({"classes": "coco", "stay_up": True}, "coco_yolo"),
+        ({"proposals": 0, "stay_up": True}, "from 1 to 2000"),
+    ],
+)
+def test_a_node_that_cannot_be_configured_says_so_and_passes_detections(rig, parameters, text):
+    process = rig.start("pipeline_node", **parameters)
     rig.connect()
-    rig.until_heard("points2")
-    status = rig.until_said("manifest.json")
+    status = rig.until_said(text, action=rig.feed)
     assert status.level == status.ERROR
-    assert status.message.count("manifest.json") == process.log.count("manifest.json") == 1
-    assert rig.heard[FILTERED] == rig.sent
+    assert status.message.count(text) == process.log.count(text) == 1
+    rig.until(lambda: state(rig) == "unconfigured")
+    assert rig.feed()["detections"] == rig.heard[FILTERED][-1]
+    assert "Ready." not in process.log

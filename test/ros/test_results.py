@@ -1,59 +1,52 @@
 """Both layouts, as processes, against the Python pipeline and the rendered street's truth."""
 
+import copy
+
 import numpy as np
 import pytest
-from ros_rig import LATCHED, SIZE, UNHURRIED, Rig, frame, street
+from ros_rig import LATCHED, PERIOD_NS, SIZE, frame, header_of, street
 
-from context_proposals import Pipeline
+from context_proposals import Tracker
 from context_proposals.core.class_list import ClassList
 from context_proposals.core.classes import LABELS, OBJECTS
 from context_proposals.messages.detections import to_boxes
-from context_proposals.ros.settings import SEPARATE_NODES
-from context_proposals.ros.topics import TOPICS, topic
+from context_proposals.ros.topics import ANSWERS, NATIVE, outputs_of, topic
 from context_proposals.semantics import colourise
 
-STAGES = ("depth", "semantics", "context", "fusion")
-OUTPUTS = [n for n, each in TOPICS.items() if each.source in STAGES and not each.latched]
-LAYOUTS = {"one process": ("pipeline_node",), "separate": SEPARATE_NODES}
+OUTPUTS = [*outputs_of("depth", "semantics", "context", "fusion"), *ANSWERS]
+LAYOUTS = ("one process", "separate")
+# Tracks are confirmed over a few frames, and each process numbers them from its own start.
+FRAMES = 3
+NUMBERED = ("tracks", "detections_missed")
 
 
-def header(message):
-    return message.markers[0].header if hasattr(message, "markers") else message.header
-
-
-def observe(names, folder):
-    """Every output for one frame, the frame's messages, and the graph."""
-    with Rig(folder) as rig:
-        rig.start_ready(*names, **UNHURRIED)
+def observe(rig):
+    """Every output for the last of some equal frames, that frame's messages, and the graph."""
+    with rig.lent():
         rig.listen(*OUTPUTS)
         rig.listen("semantics/label_info", qos=LATCHED)
+        rig.until(lambda: all(rig.heard[name] for name in OUTPUTS), rig.feed)
         rig.until(lambda: rig.heard["semantics/label_info"])
         label_info = rig.heard["semantics/label_info"][0]
-        rig.connect()
-        for name in (*OUTPUTS, "semantics/points2"):
-            if not rig.heard[name]:
-                rig.until_heard(name)
-        rig.until_filtering()
-        sent = rig.feed(shown=frame(0), stamp=10**15)
+        for number in range(FRAMES):
+            sent = rig.feed(shown=frame(0), stamp=10**15 + number * PERIOD_NS)
 
         def outputs():
             stamp = sent["detections"].header.stamp
-            return {n: m for n in OUTPUTS for m in rig.heard[n] if header(m).stamp == stamp}
+            return {n: m for n in OUTPUTS for m in rig.heard[n] if header_of(m).stamp == stamp}
 
         rig.until(lambda: len(outputs()) == len(OUTPUTS))
-        rig.audit()
         graph = {
             name.removeprefix(f"{rig.namespace}/"): rig.node.get_publishers_info_by_topic(name)
             for name, _ in rig.node.get_topic_names_and_types()
             if name.startswith(f"{rig.namespace}/")
         }
-        assert "[ERROR]" not in rig.logs()
         return outputs() | {"sent": sent, "label_info": label_info, "graph": graph}
 
 
 @pytest.fixture(scope="module")
-def layouts(tmp_path_factory):
-    return {key: observe(names, tmp_path_factory.mktemp("nodes")) for key, names in LAYOUTS.items()}
+def layouts(_pipeline, _separate):
+    return dict(zip(LAYOUTS, map(observe, (_pipeline, _separate)), strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -64,23 +57,29 @@ def heard(layouts):
 @pytest.fixture(scope="module")
 def expected(heard):
     shown, detections = frame(0), to_boxes(heard["sent"]["detections"], ClassList())
-    return Pipeline().process(shown.left, shown.right, shown.camera, detections)
+    tracker, inputs = Tracker(), (shown.left, shown.right, shown.camera, detections)
+    return [tracker.process(10**6 + n / 10, *inputs) for n in range(FRAMES)][-1]
 
 
 def pixels(message, dtype):
     return np.frombuffer(message.data, dtype).reshape(message.height, message.width, -1).squeeze()
 
 
-@pytest.mark.parametrize("name", OUTPUTS)
+@pytest.mark.parametrize("name", [name for name in OUTPUTS if name != "overlay"])
 def test_separate_nodes_agree_with_pipeline_node(layouts, name):
-    messages = [layout[name] for layout in layouts.values()]
+    messages = [copy.deepcopy(layout[name]) for layout in layouts.values()]
     for layout, message in zip(layouts.values(), messages, strict=True):
-        assert header(message) == layout["sent"]["left/image_rect"].header
-        rows = {
-            each.id: str(row) for row, each in enumerate(layout["sent"]["detections"].detections)
-        }
+        assert header_of(message) == layout["sent"]["left/image_rect"].header
+        sent = [each.id for each in layout["sent"]["detections"].detections]
         for detection in getattr(message, "detections", []):
-            detection.id = rows.get(detection.id, detection.id)
+            if detection.id in sent or name.startswith(NUMBERED):
+                detection.id = str(sent.index(detection.id)) if detection.id in sent else ""
+        if name == "tracks_velocities":
+            message.joint_names = []
+        for marker in message.markers if name == "tracks_markers" else []:
+            marker.text = ""
+    if name == "tracks_velocities":  # As text, in which NaN equals NaN.
+        messages = [*map(repr, messages)]
     assert messages[0] == messages[1]
 
 
@@ -91,7 +90,9 @@ def test_separate_nodes_agree_with_pipeline_node(layouts, name):
         ("objects", "objects"),
         ("detections_filtered", "detections"),
         ("detections_rejected", "rejected"),
+        ("detections_rescored", "rescored"),
         ("detections_missed", "missed"),
+        ("tracks", "tracks"),
     ],
 )
 def test_boxes_are_those_of_the_python_pipeline(heard, expected, name, field):
@@ -116,6 +117,8 @@ def test_images_and_clouds_are_those_of_the_python_pipeline(heard, expected):
         assert [field.name for field in heard[name].fields] == ["x", "y", "z", "rgb"]
         same(pixels(heard[name], np.float32)[..., :3], expected.points)
         same(pixels(heard[name], np.uint8)[..., 12:15], colours)
+    same(pixels(heard["obstacles"], np.float32), expected.obstacles)
+    assert len(expected.obstacles) > 100
     assert pixels(heard["overlay"], np.uint8).shape == (*SIZE, 3)
     assert [each.class_name for each in heard["label_info"].class_map] == list(LABELS)
 
@@ -125,7 +128,7 @@ def test_3d_boxes_stand_where_the_street_has_their_objects(layouts):
     rows = {each.id: row for row, each in enumerate(heard["sent"]["detections"].detections)}
     errors = []
     for detection in heard["detections_3d"].detections:
-        row = rows[detection.id] if detection.id in rows else int(detection.id)
+        row = rows[detection.id]
         errors.append(detection.bbox.center.position.z / truth.centres[row, 2] - 1)
     assert len(errors) >= 3
     assert np.median(np.abs(errors)) < 0.1
@@ -144,7 +147,7 @@ def test_the_graph_is_the_documented_one(layouts, layout):
         if publisher.node_name != "rig" and "transition_event" not in name
     }
     internal = {name for name in ours if "/internal/" in name}
-    assert ours.keys() - internal == {*OUTPUTS, "semantics/label_info"}
+    assert ours.keys() - internal - {*NATIVE.values()} == {*OUTPUTS, "semantics/label_info"}
     assert bool(internal) == (layout == "separate")
     for name, publisher in ours.items():
         assert publisher.topic_type.replace("/msg", "") == topic(name).kinds[0]

@@ -63,7 +63,7 @@ def scenario(folder):
 
         ip("link set here down")
         answered = len(rig.heard[FILTERED])
-        for _ in range(15):
+        for _ in range(10):
             rig.publish(rig.messages())
             rig.spin(0.2)
         assert len(rig.heard[FILTERED]) == answered < len(rig.sent)

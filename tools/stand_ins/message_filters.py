@@ -11,6 +11,8 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rclpy.duration import Duration
+
 
 class SimpleFilter:
     def __init__(self) -> None:
@@ -25,14 +27,6 @@ class SimpleFilter:
             callback(*messages, *args)
 
 
-class Subscriber(SimpleFilter):
-    def __init__(self, node: Any, kind: type, topic: str, **options: Any) -> None:
-        super().__init__()
-        self.node, self.topic = node, topic
-        options = {"qos_profile": 10, **options}
-        self.sub = node.create_subscription(kind, topic, self.signalMessage, **options)
-
-
 class TimeSynchronizer(SimpleFilter):
     """Signals one message of each input when their stamps are equal."""
 
@@ -41,7 +35,7 @@ class TimeSynchronizer(SimpleFilter):
         self.queue_size = queue_size
         self.lock = threading.Lock()
         self.queues: list[dict[int, Any]] = [{} for _ in fs]
-        self._spread_limit_ns = 1
+        self.slop = Duration(nanoseconds=1)
         for source, queue in zip(fs, self.queues, strict=True):
             source.registerCallback(self._add, queue)
 
@@ -61,7 +55,7 @@ class TimeSynchronizer(SimpleFilter):
             for queue in self.queues
         ]
         for stamps in itertools.product(*choices):
-            if max(stamps) - min(stamps) < self._spread_limit_ns:
+            if max(stamps) - min(stamps) < self.slop.nanoseconds:
                 chosen = list(zip(self.queues, stamps, strict=True))
                 self.signalMessage(*(queue[key] for queue, key in chosen))
                 for queue, key in chosen:
@@ -74,4 +68,4 @@ class ApproximateTimeSynchronizer(TimeSynchronizer):
 
     def __init__(self, fs: Sequence[SimpleFilter], queue_size: int, slop: float) -> None:
         super().__init__(fs, queue_size)
-        self._spread_limit_ns = round(slop * 1e9)
+        self.slop = Duration(seconds=slop)

@@ -28,7 +28,8 @@ from context_proposals.io.topics import NONE, Topics, find_topics
 from context_proposals.messages.builder import BASE_FRAME
 from context_proposals.messages.cameras import to_camera
 from context_proposals.messages.detections import detections_stamp_ns, to_boxes
-from context_proposals.messages.pixels import to_disparity, to_image
+from context_proposals.messages.driver_depth import to_disparity
+from context_proposals.messages.pixels import to_image
 from context_proposals.messages.stamps import MAX_STEREO_GAP_NS, stamp_ns
 
 # With this many unreadable images before a readable one, the topic as a whole is at fault.

@@ -1,0 +1,197 @@
+"""What pipeline_node and fusion_node share: each detection array meets its frame and is judged."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from context_proposals.core.boxes import Boxes
+from context_proposals.core.settings import Settings
+from context_proposals.messages.stamps import NS_PER_SECOND, stamp_ns
+from context_proposals.messages.verdicts import LazyMessages
+from context_proposals.ros.conversion import build
+from context_proposals.ros.deadline_queue import Entry
+from context_proposals.ros.detection_relay import DetectionRelay
+from context_proposals.ros.filter_status import LATE, LOADING
+from context_proposals.ros.frame_cache import MAX_AGE_SECONDS, CachedFrame
+from context_proposals.ros.nodes.stage import StageNode
+from context_proposals.ros.subscription import SILENT_SECONDS
+from context_proposals.ros.topics import outputs_of
+from context_proposals.ros.transforms import Transforms
+
+if TYPE_CHECKING:
+    from context_proposals.fusion import Verdict
+    from context_proposals.proposals.evidence import Evidence
+
+OUTPUTS = outputs_of("fusion")
+# A detector that has said nothing for so long, and for so many of its own periods, is taken to see
+# nothing. A slow one's skipped frames are not shown: everything in them would look missed.
+_QUIET_SECONDS, _QUIET_PERIODS, _QUIET_FRAMES = 1.0, 3, 3
+# For so long after it skipped a frame that the detector used, the node counts as behind.
+_BEHIND_SECONDS = 1.0
+
+
+class FilterNode(StageNode):
+    """Its stage is a `Pipeline`. A subclass's `process` calls `fuse`, then `publish_frame`.
+
+    Attributes:
+        size: the (height, width) of the last frame.
+    """
+
+    def __init__(self, *args: str) -> None:
+        super().__init__(*args)
+        self.outputs.advertise(OUTPUTS)
+        self.relay = DetectionRelay(self)
+        self.transforms = Transforms(self)
+        self.size: tuple[int, int] | None = None
+        self._tracker: Any = None
+        self._skipped = self._matched = self._published = self._heard = -math.inf
+        self._detector_period = math.inf
+        self._unmatched_frames = 0
+
+    def load(self, settings: Settings) -> Any:
+        import context_proposals.messages.results  # noqa: F401 - not at the first frame
+        from context_proposals.pipeline import Pipeline
+        from context_proposals.tracker import Tracker
+
+        pipeline = Pipeline(settings)
+        pipeline.warm_up()
+        self._tracker = Tracker(settings, pipeline)
+        self._tracker.warm_up()
+        return pipeline
+
+    def obstacle(self) -> str:
+        """Why an array would leave at once, or ""."""
+        if self.stage is None:
+            return LOADING
+        if not self.is_active:
+            return "the node is not active"
+        return "" if self.source.is_expected() else "there is no camera"
+
+    def is_behind(self, entry: Entry) -> bool:
+        """Whether this array should not wait for its frame, as the node cannot keep up."""
+        if time.monotonic() - self._skipped > _BEHIND_SECONDS:
+            return False
+        frame = self.frames.find(entry.stamp_ns, time.monotonic())
+        return frame is None or frame.evidence is None
+
+    def recall(self, stamp: int, boxes: Boxes) -> Verdict:
+        return self._tracker.recall(stamp / NS_PER_SECOND, boxes, LATE)
+
+    def is_fusion_wanted(self) -> bool:
+        return self.outputs.is_wanted(*OUTPUTS) or self.relay.subscription.is_expected()
+
+    def process_pending(self, preferred: CachedFrame | None = None) -> None:
+        """The newest frame that the detector used goes before any other."""
+        self.stage.change_settings(self.settings[Settings])
+        self._judge_arrays()
+        awaited = [frame for frame in map(self._frame_of, self.relay.queue.unseen()) if frame]
+        if len(set(awaited)) > 1:
+            self._skipped = time.monotonic()
+        super().process_pending(awaited[-1] if awaited else None)
+
+    def fuse(self, frame: CachedFrame, evidence: Evidence) -> None:
+        """Keep a frame's evidence, and answer the arrays that wait for it."""
+        frame.proposed = self.stage.proposer.propose(evidence)
+        frame.evidence, self.size = evidence, evidence.scene.size
+        self.frames.make_room(math.prod(self.size))
+        self.transforms.add_view_frame(frame.header)
+        self._unmatched_frames += 1
+        self._judge_arrays()
+
+    def publish_frame(self, frame: CachedFrame, messages: LazyMessages) -> None:
+        """The outputs that need no detections. They never go back to an earlier frame."""
+        from context_proposals.messages.results import proposal_messages
+
+        if frame.arrived < self._published:
+            return
+        self._published = frame.arrived
+        if frame.evidence:
+            stride = self.options.cloud_stride
+            self.outputs.offer(
+                proposal_messages(build, frame.header, frame.evidence, frame.proposed, stride)
+            )
+            if self._is_detector_quiet(time.monotonic()):
+                self._conclude(frame)
+            elif self._never_matches(MAX_AGE_SECONDS):
+                self._conclude(frame, is_detector_heard=False)
+        for name, make in messages.items():
+            self.outputs.offer({name: make})
+            self._judge_arrays()
+
+    def report(self, now: float) -> dict[str, str]:
+        detections, obstacle = self.relay.subscription, self.obstacle()
+        advice = "lower the camera's rate or size, or raise timeout."
+        if now - self.processed.last > SILENT_SECONDS or self.size is None:
+            advice = "see the messages on the inputs."
+            obstacle = obstacle or "no frames arrive"
+        elif now - detections.meter.last > SILENT_SECONDS:
+            obstacle = obstacle or "no detections arrive"
+        elif self._never_matches(SILENT_SECONDS):
+            advice = (
+                f"the stamps of {detections.resolved} never match a recent frame's. Copy the "
+                "image's header in the detector, or set match_newest."
+            )
+        if not (self.obstacle() or detections.connected):
+            obstacle = "there is no detector"
+        return super().report(now) | self.relay.status.report(now, obstacle, advice)
+
+    def finish(self) -> None:
+        self.relay.finish()
+
+    def _frame_of(self, entry: Entry) -> CachedFrame | None:
+        now = time.monotonic()
+        frame = entry.frame or self.frames.find(entry.stamp_ns, now)
+        # A fast detector answers while its frame still waits for the right image.
+        if frame is None and self.options.match_newest and not self.synchronizer.waiting:
+            frame = entry.frame = self.frames.newest(now)
+        return frame
+
+    def _judge_arrays(self) -> None:
+        for entry in self.relay.queue.unseen():
+            if (frame := self._frame_of(entry)) and frame.is_taken:
+                self._matched, self._unmatched_frames = time.monotonic(), 0
+                if frame.evidence:
+                    with self.diagnostics.guard("the fusion"):
+                        self._conclude(frame, entry)
+                # Whatever went wrong, the array leaves, and is not looked at again.
+                self.relay.queue.settle(entry, None)
+
+    def _conclude(
+        self, frame: CachedFrame, entry: Entry | None = None, *, is_detector_heard: bool = True
+    ) -> None:
+        """Judge an array on its frame, or go on without one. Update the tracks, and publish."""
+        from context_proposals.messages.results import object_messages, track_messages
+
+        header, evidence = frame.header, frame.evidence
+        boxes = self.relay.boxes(entry.array, evidence.scene.size) if entry else Boxes.empty()
+        result = self.stage.conclude(evidence, frame.proposed, boxes)
+        pose, mount = self.transforms.camera_pose(header)
+        result = self._tracker.update(stamp_ns(header) / NS_PER_SECOND, result, pose)
+        if entry:
+            self.relay.answer(entry, result.verdict)
+        for text in result.warnings:
+            self.diagnostics.note(text[:30], text)  # The rest may hold figures that change.
+        if result.standing_aside and not result.warnings:
+            text = f"The filter stands aside, and passes every detection: {result.standing_aside}."
+            self.diagnostics.note("standing aside", text)
+        self.outputs.offer(track_messages(build, header, result, mount))
+        if is_detector_heard:
+            array = entry.array.standard if entry else None
+            self.outputs.offer(object_messages(build, header, result, array))
+        else:  # What the detector found in this frame is not known, and so nor is what it missed.
+            bare = object_messages(build, header, replace(result, missed=Boxes.empty()), None)
+            self.outputs.offer({name: bare[name] for name in bare.keys() & {"overlay"}})
+
+    def _never_matches(self, seconds: float) -> bool:
+        return self._unmatched_frames > _QUIET_FRAMES and time.monotonic() - self._matched > seconds
+
+    def _is_detector_quiet(self, now: float) -> bool:
+        subscription = self.relay.subscription
+        if (last := subscription.meter.last) > self._heard:
+            self._heard, self._detector_period = last, last - self._heard
+        patience = min(max(_QUIET_PERIODS * self._detector_period, _QUIET_SECONDS), MAX_AGE_SECONDS)
+        is_silent = now - self._heard > patience and self._unmatched_frames > _QUIET_FRAMES
+        return is_silent or not (subscription.connected or now - self._heard < _QUIET_SECONDS)

@@ -1,1 +1,0 @@
-"""Each stage's topics, written once. A node is a list of these steps: see `graph.py`."""

@@ -1,0 +1,61 @@
+from types import SimpleNamespace
+
+from context_proposals.io.bag.definitions import BUILDER
+from context_proposals.ros.frame_cache import (
+    MAX_AGE_SECONDS,
+    MAX_FRAMES,
+    MIN_FRAMES,
+    CachedFrame,
+    FrameCache,
+)
+
+MS = 1_000_000
+
+
+def filled(*frames, pixels=1, take=False):
+    """From (stamp in ms, the image's bytes)."""
+    cache, added = FrameCache(), []
+    cache.make_room(pixels)
+    for stamp, data in frames:
+        added.append(
+            CachedFrame(SimpleNamespace(header=BUILDER.header(stamp * MS, ""), data=data), 0)
+        )
+        cache.add(added[-1])
+        if take:
+            cache.take()
+    return cache, added
+
+
+def test_it_matches_the_right_cameras_stamp_but_not_one_taken_at_publication():
+    cache, frames = filled(*((100 * n, n) for n in range(5)))
+    assert cache.find(100 * MS + 600_000, 0.0) is frames[1]
+    assert cache.find(130 * MS, 0.0) is None
+    assert cache.find(0, 0.0) is None
+    assert cache.find(100 * MS, MAX_AGE_SECONDS + 1) is None
+    assert (cache.newest(0.1), cache.newest(3.0)) == (frames[4], None)
+
+
+def test_it_serves_a_looping_bag_but_not_different_images_with_one_stamp():
+    cache, frames = filled((100, b"a"), (100, b"a"))
+    assert cache.find(100 * MS, 0.0) is frames[1]
+    assert filled((100, b"a"), (100, b"b"))[0].find(100 * MS, 0.0) is None
+
+
+def test_it_keeps_fewer_large_frames():
+    for pixels, kept in ((100, MAX_FRAMES), (10**8, MIN_FRAMES)):
+        cache, _ = filled(*((100 * n, n) for n in range(1, 200)), pixels=pixels)
+        assert sum(bool(cache.find(n * 100 * MS, 0.0)) for n in range(200)) == kept
+
+
+def test_the_frame_that_the_detector_used_goes_first_then_the_newest_and_the_rest_are_dropped():
+    cache, frames = filled(*((100 * n, n) for n in range(1, 6)))
+    assert [cache.take(frames[1]), cache.take(), cache.take()] == [frames[1], frames[4], None]
+    assert cache.take(frames[1]) is None
+    assert cache.dropped == 3
+
+
+def test_skipped_frames_do_not_push_out_a_processed_one():
+    cache, (processed,) = filled((100, b"a"), pixels=10**8, take=True)
+    for frame in filled(*((100 * n, n) for n in range(2, 50)))[1]:
+        cache.add(frame)
+    assert cache.find(100 * MS, 0.0) is processed

@@ -1,0 +1,93 @@
+"""Verdicts from the tracks, and the tracks' own topics."""
+
+import numpy as np
+import pytest
+from ros_rig import LATCHED, PERIOD_NS, UNHURRIED, build, frame, header_of, message_class, outcomes
+
+from context_proposals.ros.topics import DETECTIONS, FILTERED, LEFT, REJECTED, RIGHT, VERDICTS
+
+TransformStamped, TFMessage = map(
+    message_class, ("geometry_msgs/TransformStamped", "tf2_msgs/TFMessage")
+)
+
+
+def stand_still(rig, frames=5):
+    rig.until_heard("tracks_3d", shown=frame(0))
+    rig.leap()
+    for _ in range(frames):
+        header = rig.feed(shown=frame(0))[LEFT].header
+    return header
+
+
+def heard_for(rig, name, header):
+    def found():
+        return [each for each in rig.heard[name] if header_of(each).stamp == header.stamp]
+
+    rig.until(found)
+    return found()[0]
+
+
+def test_an_array_without_a_frame_takes_fresh_verdicts_and_a_new_box_passes(pipeline):
+    def add_a_new_box(messages):
+        new = build.standard_array(messages[DETECTIONS]).detections[0]
+        new.bbox.center.position.x, new.bbox.center.position.y, new.id = 30.0, 30.0, "new"
+        messages[DETECTIONS].detections.append(new)
+
+    stand_still(pipeline)
+    with_frame = outcomes(pipeline.heard[VERDICTS][-1])
+    assert pipeline.heard[REJECTED][-1].detections
+    pipeline.hurry()
+    pipeline.feed([LEFT, RIGHT], add_a_new_box, shown=frame(0))
+    *known, new = outcomes(pipeline.heard[VERDICTS][-1])
+    assert [each.startswith("rejected") for each in known] == [
+        each.startswith("rejected") for each in with_frame
+    ]
+    assert new == "unjudged: its frame is missing or late"
+    pipeline.stamp += 3 * PERIOD_NS
+    assert pipeline.feed([LEFT, RIGHT], shown=frame(0))[DETECTIONS] == pipeline.heard[FILTERED][-1]
+
+
+def test_a_node_that_is_behind_takes_the_detectors_frame_first_and_waits_for_no_other(pipeline):
+    pipeline.listen("proposals")
+    stand_still(pipeline)
+    pipeline.set_parameter("timeout", 60.0)
+    with pipeline.stalled():
+        frames = [pipeline.messages(frame(0)) for _ in range(3)]
+        for messages in frames:
+            pipeline.publish(messages, without=[DETECTIONS])
+        pipeline.publish({DETECTIONS: frames[0][DETECTIONS]})
+        pipeline.spin(0.5)
+    pipeline.settle()
+    pipeline.until(lambda: pipeline.heard["proposals"][-1].header == frames[2][LEFT].header)
+    processed = [each.header for each in pipeline.heard["proposals"][-2:]]
+    assert processed == [frames[0][LEFT].header, frames[2][LEFT].header]
+
+
+def test_ids_stay_and_positions_are_in_the_fixed_frame_once_tf_has_it(rig):
+    rig.start_ready("pipeline_node", fixed_frame="odom", **UNHURRIED)
+    rig.connect()
+    rig.listen("tracks", "tracks_velocities", "tracks_markers")
+    header = stand_still(rig)
+    before, last = rig.heard["tracks"][-2], heard_for(rig, "tracks", header)
+    assert {d.id for d in before.detections} <= {d.id for d in last.detections}
+    near = heard_for(rig, "tracks_3d", header)
+    assert near.header.frame_id == "camera"
+    rig.until_said("TF has no transform from 'camera' to 'odom'", action=rig.feed)
+
+    mount = TransformStamped(header=build.header(0, "odom"), child_frame_id="camera")
+    mount.transform.translation.x, turn = 100.0, mount.transform.rotation
+    turn.x, turn.y, turn.z, turn.w = -0.5, 0.5, -0.5, 0.5  # A level camera, looking along x.
+    rig.advertise("/tf_static", qos=LATCHED).publish(TFMessage(transforms=[mount]))
+    rig.until(lambda: rig.heard["tracks_3d"][-1].header.frame_id == "odom", rig.feed)
+    header = stand_still(rig)
+    fixed, state = (heard_for(rig, name, header) for name in ("tracks_3d", "tracks_velocities"))
+    ours = sorted((d.bbox.center.position.x, d.bbox.center.position.y) for d in fixed.detections)
+    theirs = sorted(
+        (100 + d.bbox.center.position.z, -d.bbox.center.position.x) for d in near.detections
+    )
+    assert len(ours) >= 2
+    np.testing.assert_allclose(ours, theirs, atol=0.1)
+    assert (state.header.frame_id, state.joint_names) == ("odom", [d.id for d in fixed.detections])
+    assert [twist.linear.x for twist in state.twist] == pytest.approx([0] * len(ours), abs=0.1)
+    captions = [m.text for m in heard_for(rig, "tracks_markers", header).markers if m.text]
+    assert [caption.split("\n")[0].lstrip("#") for caption in captions] == state.joint_names
