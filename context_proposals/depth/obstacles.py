@@ -15,14 +15,16 @@ MAX_POINTS = 4000
 SPACING = math.radians(0.25)  # Between the rays that are sampled: 9 cm at 20 m.
 MAX_RANGE = 40.0  # Metres.
 MIN_PARALLAX = 1.0  # Pixels. With less, a point may be the sky.
-# Lower points are the ground: a share of the camera's height, which is 0.3 m on a car and 5 cm
+# Lower points are the ground: a share of the camera's height, which is 25 cm on a car and 4 cm
 # on a small robot, within limits in metres.
-CLEARANCE, MIN_CLEARANCE, MAX_CLEARANCE = 0.18, 0.04, 0.3
+CLEARANCE, MIN_CLEARANCE, MAX_CLEARANCE = 0.15, 0.04, 0.25
 # Metres. Higher points are overhead: Nav2's max_obstacle_height, or more for a tall vehicle.
 CEILING, HEADROOM = 2.0, 0.3
 DISPARITY_NOISE = 0.5  # Pixels.
-# A sample counts if this many of the 5x5 around it lie within this share of its depth.
-WINDOW, MIN_SUPPORT, SAME_DEPTH = 2, 10, 0.03
+# A point counts if its surface goes on for this many samples up and down. The matcher's mistakes
+# are streaks along a row, so a level bar, such as a barrier, must be longer and higher.
+UPRIGHT_REACH, LEVEL_REACH, LEVEL_CLEARANCES = 2, 8, 2
+SAME_DEPTH = 0.03  # The share by which one surface's neighbouring depths may differ.
 
 
 def find_obstacles(
@@ -70,7 +72,13 @@ def _obstacles(
             # The ground's own points scatter by this much, so far ones need to be higher.
             scatter = plane[3] * DISPARITY_NOISE / grid[row, column]
             in_the_way = z < MAX_RANGE and lowest < height < highest and height >= 2 * scatter
-            if in_the_way and _support(grid, row, column) >= MIN_SUPPORT:
+            if in_the_way and (
+                _continues(grid[:, column], row, UPRIGHT_REACH)
+                or (
+                    height > LEVEL_CLEARANCES * lowest
+                    and _continues(grid[row], column, LEVEL_REACH)
+                )
+            ):
                 found[size] = x, y, z
                 size += 1
         # Evenly spread by depth, so that a column's nearest point always stays.
@@ -82,11 +90,10 @@ def _obstacles(
 
 
 @kernel
-def _support(grid: np.ndarray, row: int, column: int) -> int:
-    """How many samples around this one, itself included, lie at about its depth."""
-    parallax = grid[row, column]
-    tolerance, count = max(SAME_DEPTH * parallax, DISPARITY_NOISE), 0
-    for v in range(max(row - WINDOW, 0), min(row + WINDOW + 1, grid.shape[0])):
-        for u in range(max(column - WINDOW, 0), min(column + WINDOW + 1, grid.shape[1])):
-            count += abs(grid[v, u] - parallax) < tolerance
-    return count
+def _continues(parallax: np.ndarray, at: int, reach: int) -> bool:
+    """Whether the samples within `reach` along a line all lie at about this one's depth."""
+    tolerance = max(SAME_DEPTH * parallax[at], DISPARITY_NOISE)
+    for other in range(max(at - reach, 0), min(at + reach + 1, len(parallax))):
+        if not abs(parallax[other] - parallax[at]) < tolerance:
+            return False
+    return True

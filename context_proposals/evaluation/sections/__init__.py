@@ -9,6 +9,7 @@ from context_proposals.evaluation.predictions import Sample
 from context_proposals.evaluation.report import Finding
 from context_proposals.evaluation.sections import (
     fusion,
+    obstacles,
     pixels,
     proposals,
     robustness,
@@ -43,6 +44,7 @@ SECTIONS = {
     "camvid-labels": Section("camvid/val", pixels.labels),
     "disparity": Section("kitti_stereo/val", pixels.disparity),
     "distance": Section(OBJECTS, pixels.distance),
+    "obstacles": Section(obstacles.SCANS, obstacles.obstacles, (obstacles.IMAGES,)),
     "curves": Section(OBJECTS, proposals.curves),
     "edgeboxes": Section(OBJECTS, proposals.beside_edge_boxes),
 }
