@@ -18,6 +18,7 @@ REQUIRED = [
     'backports.zstd; python_version < "3.14"',
     "jinja2",
     "joblib",
+    "llvmlite",
     "lz4",
     "mcap",
     "natsort",
@@ -53,7 +54,7 @@ EXTRAS = {
     "train": ["torch>=2.9", "onnx", "safetensors", "huggingface_hub", "transformers>=5"],
     "cuda": ["numba-cuda[cu13]"],
     # These need NumPy 2 and bring another OpenCV: give them an environment of their own.
-    "peers": ["trackeval", "trackers"],
+    "peers": ["supervision", "trackeval", "trackers"],
     "dask": ["distributed"],
     "test": ["pytest", "hypothesis", *REPORT],
 }

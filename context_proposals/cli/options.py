@@ -7,6 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from context_proposals.core.class_list import CLASSES_HELP
+from context_proposals.core.detection_format import DetectionFormat
 from context_proposals.core.errors import InputError
 from context_proposals.core.settings import Settings, load_settings
 from context_proposals.detectors import DetectorSettings
@@ -43,6 +44,16 @@ def settings_from(args: argparse.Namespace) -> Settings:
 def add_recording(parser: argparse.ArgumentParser) -> None:
     """What completes or replaces a recording's own contents."""
     parser.add_argument(
+        "--right", metavar="PATH", help="The right camera's video, picture or folder of pictures."
+    )
+    parser.add_argument(
+        "--rate",
+        metavar="HZ",
+        type=float,
+        default=0.0,
+        help="Frames a second, for pictures without times (default: 10).",
+    )
+    parser.add_argument(
         "--detections",
         metavar="PATH",
         help="A folder of KITTI or YOLO files, or one COCO or KITTI tracking file.",
@@ -53,6 +64,21 @@ def add_recording(parser: argparse.ArgumentParser) -> None:
         help="A KITTI file, an ost.txt, or a left.yaml beside its right.yaml.",
     )
     add_classes(parser)
+
+
+def add_detection_format(parser: argparse.ArgumentParser) -> None:
+    """`detection_format_from` reads it, with the --classes of `add_classes`."""
+    group = parser.add_argument_group("detections in another image's pixels")
+    for declared in fields(DetectionFormat):
+        if declared.name != "classes":
+            option, kind = declared.name.replace("_", "-"), declared.name.partition("_")[2]
+            choices = ", ".join(filter(None, declared.metadata["choices"] or ()))
+            text = declared.metadata["help"] + (f" One of {choices}." if choices else "")
+            group.add_argument(f"--{option}", metavar=kind.upper(), default="", help=text)
+
+
+def detection_format_from(args: argparse.Namespace) -> DetectionFormat:
+    return DetectionFormat(**{f.name: getattr(args, f.name) for f in fields(DetectionFormat)})
 
 
 def add_detector(parser: argparse.ArgumentParser) -> None:

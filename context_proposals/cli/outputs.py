@@ -4,69 +4,65 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TextIO
 
 import cv2
 import numpy as np
 
-from context_proposals.core.atomic_write import refuse_to_replace, scratch_folder
+from context_proposals.core.atomic_write import (
+    atomic_write,
+    exclusive_folder,
+    refuse_to_replace,
+    scratch_folder,
+)
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.frame import Frame, UnmatchedDetections
-from context_proposals.io.kitti_text import format_boxes
-from context_proposals.io.video import writing_video
+from context_proposals.io.kitti_text import format_boxes, format_tracks
+from context_proposals.io.verdict_table import format_verdicts
+from context_proposals.messages.builder import DETECTIONS
 
 if TYPE_CHECKING:
     from context_proposals.io.bag.writer import BagWriter
+    from context_proposals.io.video import VideoWriter
     from context_proposals.pipeline import Result
 
-# Each folder of result files, which is also the attribute of `Result`, and its topic in a bag.
-BOX_TOPICS = {
-    "proposals": "/proposals",
-    "objects": "/objects",
-    "detections": "/detections_filtered",
-    "rejected": "/detections_rejected",
-    "missed": "/detections_missed",
-}
-FOLDERS = (*BOX_TOPICS, "disparity", "labels")
-BAG, VIDEO = "bag", "overlay.mp4"
+    Item = tuple[Frame, Result] | UnmatchedDetections
+
+# Each folder of result files is also the attribute of `Result`.
+DETECTORS_BOXES = ("detections", "rescored", "rejected")
+FOLDERS = ("proposals", "objects", "missed", *DETECTORS_BOXES, "verdicts", "disparity", "labels")
+BAG, VIDEO, TRACKS = "bag", "overlay.mp4", "tracks.txt"
+NO_FRAME = "no image belongs to these detections"
 _DISPARITY_SCALE = 256  # KITTI's stereo format.
 _CLOUD_STRIDE = 2  # A full KITTI cloud is 7 MB a frame; /depth keeps every pixel.
+_MAX_FRAME_NUMBER = 1_000_000  # A larger number in a frame's name is a time.
 
 
 @contextmanager
 def writing_outputs(
-    out: Path, *, bag_storage: str | None, video: bool, overwrite: bool
-) -> Iterator[Callable[[tuple[Frame, Result] | UnmatchedDetections], None]]:
-    """A function that writes a frame or strays. The bag and video appear when the block ends."""
-    if not overwrite:
-        for name in FOLDERS:
-            refuse_to_replace(out / name)
+    out: Path, *, bag_storage: str | None, video: bool, tracks: bool, overwrite: bool
+) -> Iterator[Callable[[Item], None]]:
+    """A function that writes. The bag, the video and the tracks appear when the block ends."""
     with ExitStack() as stack:
-        scratch = stack.enter_context(scratch_folder(out))
-        film = stack.enter_context(writing_video(out / VIDEO, overwrite)) if video else None
-        bag = None
+        stack.enter_context(exclusive_folder(out))
+        if not overwrite:
+            for name in FOLDERS:
+                refuse_to_replace(out / name)
+        outputs = _Outputs(out, stack.enter_context(scratch_folder(out)))
+        if tracks:
+            draft = stack.enter_context(atomic_write(out / TRACKS, overwrite))
+            outputs.tracks = stack.enter_context(draft.open("w", encoding="utf-8"))
+        if video:
+            from context_proposals.io.video import writing_video
+
+            outputs.video = stack.enter_context(writing_video(out / VIDEO, overwrite))
         if bag_storage:
             from context_proposals.io.bag.writer import writing_bag
 
-            bag = stack.enter_context(writing_bag(out / BAG, bag_storage, overwrite))
-
-        def write(item: tuple[Frame, Result] | UnmatchedDetections) -> None:
-            if isinstance(item, UnmatchedDetections):
-                _write_strays(out, scratch, bag, item)
-                return
-            frame, result = item
-            _write_files(out, scratch, frame.name, result)
-            if film or bag:
-                from context_proposals.messages.overlay import draw
-
-                overlay = draw(frame.left, result.detections, result.rejected, result.missed)
-            if film:
-                film.add(overlay, frame.stamp_ns)
-            if bag:
-                _write_messages(bag, frame, result, overlay)
-
-        yield write
+            outputs.bag = stack.enter_context(writing_bag(out / BAG, bag_storage, overwrite))
+        yield outputs.write
 
 
 def disparity_png(disparity: np.ndarray) -> np.ndarray:
@@ -75,71 +71,98 @@ def disparity_png(disparity: np.ndarray) -> np.ndarray:
     return np.where((disparity >= 0) & (scaled < 2**16), scaled, 0).astype(np.uint16)
 
 
-def _write_files(out: Path, scratch: Path, name: str, result: Result) -> None:
-    files = {
-        out / folder / f"{name}.txt": format_boxes(getattr(result, folder)).encode()
-        for folder in BOX_TOPICS
-    }
-    files[out / "labels" / f"{name}.png"] = _png(result.labels)
-    disparity_path = out / "disparity" / f"{name}.png"
-    if result.disparity is None:
-        disparity_path.unlink(missing_ok=True)  # That of the run which this one overwrites.
-    else:
-        files[disparity_path] = _png(disparity_png(result.disparity))
-    _place(files, scratch)
+@dataclass
+class _Outputs:
+    out: Path
+    scratch: Path
+    bag: BagWriter | None = None
+    video: VideoWriter | None = None
+    tracks: TextIO | None = None
+    frames: int = 0
+
+    def write(self, item: Item) -> None:
+        if isinstance(item, UnmatchedDetections):
+            self._write_unmatched(item)
+            return
+        frame, result = item
+        self._place(frame.name, _frame_files(frame, result))
+        if result.disparity is None:  # That of the run which this one overwrites.
+            (self.out / "disparity" / f"{frame.name}.png").unlink(missing_ok=True)
+        if self.tracks:
+            numbered = frame.name.isdecimal() and int(frame.name) < _MAX_FRAME_NUMBER
+            self.tracks.write(_tracks_text(int(frame.name) if numbered else self.frames, result))
+        if self.video:
+            from context_proposals.messages.overlay import draw
+
+            self.video.add(draw(frame.left, result), frame.stamp_ns)
+        if self.bag:
+            _write_messages(self.bag, frame, result)
+        self.frames += 1
+
+    def _write_unmatched(self, unmatched: UnmatchedDetections) -> None:
+        """Unchanged, as the nodes pass on detections whose frame never comes."""
+        if boxes := unmatched.detections:
+            outcomes, unknown = (
+                [f"unjudged: {NO_FRAME}"] * len(boxes),
+                np.full((len(boxes), 3), np.nan),
+            )
+            files = dict.fromkeys(("detections.txt", "rescored.txt"), format_boxes(boxes).encode())
+            files["verdicts.csv"] = format_verdicts(boxes, outcomes, boxes.scores, unknown).encode()
+            self._place(unmatched.name, files)
+        if self.bag and unmatched.stamp_ns:  # A result file without an image has no time.
+            from context_proposals.messages.verdicts import unjudged_messages
+
+            build = self.bag.builder
+            array = build.detections_of(
+                build.header(unmatched.stamp_ns, unmatched.frame_id), unmatched
+            )
+            messages = {DETECTIONS: lambda: array} | unjudged_messages(build, array, NO_FRAME)
+            self.bag.write_all(unmatched.stamp_ns, messages)
+
+    def _place(self, name: str, files: dict[str, bytes]) -> None:
+        """`files` are named FOLDER.SUFFIX."""
+        for kind, content in files.items():
+            folder, suffix = kind.split(".")
+            (self.out / folder).mkdir(exist_ok=True)
+            (self.scratch / "file").write_bytes(content)
+            (self.scratch / "file").replace(self.out / folder / f"{name}.{suffix}")
 
 
-def _write_strays(
-    out: Path, scratch: Path, bag: BagWriter | None, strays: UnmatchedDetections
-) -> None:
-    """Unchanged, as the nodes pass on detections whose frame never comes."""
-    text = format_boxes(strays.detections)
-    _place({out / "detections" / f"{strays.name}.txt": text.encode()}, scratch)
-    if bag:
-        from context_proposals.io.bag.definitions import BUILDER
-
-        header = BUILDER.header(strays.stamp_ns, strays.frame_id)
-        for name, boxes in {"detections": strays.detections, "rejected": Boxes.empty()}.items():
-            bag.write(BOX_TOPICS[name], strays.stamp_ns, BUILDER.detections(header, boxes))
-
-
-def _place(files: dict[Path, bytes], scratch: Path) -> None:
-    for path, content in files.items():
-        path.parent.mkdir(exist_ok=True)
-        (scratch / "file").write_bytes(content)
-        (scratch / "file").replace(path)
-
-
-def _png(pixels: np.ndarray) -> bytes:
-    return cv2.imencode(".png", pixels)[1].tobytes()
-
-
-def _write_messages(bag: BagWriter, frame: Frame, result: Result, overlay: np.ndarray) -> None:
-    """The frame, then the results on the nodes' own topics."""
+def _frame_files(frame: Frame, result: Result) -> dict[str, bytes]:
     from context_proposals.depth import locate
-    from context_proposals.io.bag.definitions import BUILDER
-    from context_proposals.semantics import colourise
 
-    header, depth = BUILDER.header(frame.stamp_ns, frame.frame_id), result.evidence.depth
-    bag.write_frame(frame, depth.ground.height if depth and depth.ground else 0.0)
-    bag.write("/semantics/label_info", frame.stamp_ns, BUILDER.label_info(header), latched=True)
-    colours = colourise(result.labels)
-    images = {"/semantics/labels": result.labels, "/semantics/color": colours, "/overlay": overlay}
-    images |= {f"/context/{name}": values for name, values in result.context.items()}
-    messages = {
-        topic: BUILDER.detections(header, getattr(result, name))
-        for name, topic in BOX_TOPICS.items()
-    }
-    centres = sizes = np.full((len(result.detections), 3), np.nan)
+    depth, given = result.evidence.depth, frame.detections or Boxes.empty()
+    texts = {"proposals.txt": format_boxes(result.proposals)}
+    for name in ("objects", "missed"):
+        texts[f"{name}.txt"] = format_boxes(
+            getattr(result, name), *locate(depth, getattr(result, name))
+        )
+    centres, sizes = locate(depth, result.verdict.detections)
+    for name in DETECTORS_BOXES:
+        rows = getattr(result, name).ids  # They lead back to the detector's own coordinates.
+        boxes = replace(getattr(result, name), xyxy=given.xyxy[rows])
+        texts[f"{name}.txt"] = format_boxes(boxes, centres[rows], sizes[rows])
+    texts["verdicts.csv"] = format_verdicts(
+        given, list(result.outcomes), result.verdict.scores, centres
+    )
+    images = {"labels.png": result.labels}
     if result.disparity is not None:
-        messages["/disparity"] = BUILDER.disparity(header, result.disparity, frame.camera)
-    if depth and result.points is not None:
-        images["/depth"] = result.points[..., 2]
-        for topic, paint in {"/points2": frame.left, "/semantics/points2": colours}.items():
-            messages[topic] = BUILDER.cloud(header, result.points, paint, _CLOUD_STRIDE)
-        centres, sizes = locate(depth, result.detections)
-    messages["/detections_3d"] = BUILDER.detections_3d(header, result.detections, centres, sizes)
-    messages["/markers"] = BUILDER.markers(header, result.detections, centres, sizes)
-    messages |= {topic: BUILDER.image(header, pixels) for topic, pixels in images.items()}
-    for topic, message in messages.items():
-        bag.write(topic, frame.stamp_ns, message)
+        images["disparity.png"] = disparity_png(result.disparity)
+    files = {kind: text.encode() for kind, text in texts.items()}
+    return files | {kind: cv2.imencode(".png", each)[1].tobytes() for kind, each in images.items()}
+
+
+def _tracks_text(number: int, result: Any) -> str:
+    return format_tracks(number, result.tracks, result.track_positions, result.track_sizes)
+
+
+def _write_messages(bag: BagWriter, frame: Frame, result: Result) -> None:
+    """The frame, then the results on the nodes' own topics."""
+    from context_proposals.messages.results import result_messages
+
+    build, depth = bag.builder, result.evidence.depth
+    header = build.header(frame.stamp_ns, frame.frame_id)
+    bag.write_frame(frame, depth.ground.height if depth and depth.ground else 0.0)
+    bag.write("/semantics/label_info", frame.stamp_ns, build.label_info(header), latched=True)
+    array = build.detections_of(header, frame)
+    bag.write_all(frame.stamp_ns, result_messages(build, header, result, array, _CLOUD_STRIDE))

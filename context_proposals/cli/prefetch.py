@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -28,9 +28,16 @@ def read_ahead(items: Iterable[T]) -> Iterator[Iterator[T]]:
 
 
 @contextmanager
-def write_behind(write: Callable[..., None]) -> Iterator[Callable[..., None]]:
-    """`write`, but returning at once. The block waits for all calls, and raises their errors."""
+def write_behind(
+    writer: AbstractContextManager[Callable[..., None]],
+) -> Iterator[Callable[..., None]]:
+    """The writer's function, but returning at once.
+
+    The block waits for all calls, and raises their errors. The writer is opened and closed on
+    the same thread, as SQLite demands.
+    """
     pending: deque[Future[None]] = deque()
+    stack = ExitStack()
     with ThreadPoolExecutor(1, "write") as thread:
 
         def submit(*args: Any) -> None:
@@ -38,6 +45,12 @@ def write_behind(write: Callable[..., None]) -> Iterator[Callable[..., None]]:
             if len(pending) > _BACKLOG:
                 pending.popleft().result()
 
-        yield submit
-        for future in pending:
-            future.result()
+        try:
+            write = thread.submit(stack.enter_context, writer).result()
+            yield submit
+            for future in pending:
+                future.result()
+        except BaseException as error:
+            thread.submit(stack.__exit__, type(error), error, error.__traceback__).result()
+            raise
+        thread.submit(stack.close).result()

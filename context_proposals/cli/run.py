@@ -10,12 +10,11 @@ from pathlib import Path
 from context_proposals.cli import options
 from context_proposals.cli.job import Job
 from context_proposals.cli.main import BAD_INPUT
-from context_proposals.cli.outputs import BAG, BOX_TOPICS, VIDEO
+from context_proposals.cli.outputs import BAG, FOLDERS, TRACKS, VIDEO
 from context_proposals.cli.workers import on_cluster, on_cores
 from context_proposals.core.errors import InputError
-from context_proposals.detectors import DetectorSettings
-from context_proposals.io import STREET, Topics
-from context_proposals.io.kitti import find_drives
+from context_proposals.io import STREET, Topics, recordings_in
+from context_proposals.io.kitti import find_drives, find_sequences
 from context_proposals.io.topics import NONE, option
 
 _log = logging.getLogger(__name__)
@@ -26,15 +25,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "inputs",
         metavar="INPUT",
         nargs="+",
-        help=f"A KITTI object folder, a KITTI raw drive, a bag, or `{STREET}` for a synthetic "
-        "scene. Several get a folder each under --out.",
+        help=f"A bag, a video, a picture, a folder of pictures, a KITTI folder, or `{STREET}` for "
+        "a synthetic scene. Several get a folder each under --out.",
     )
     options.add_output(parser, "Where the results go.")
     parser.add_argument("--bag", action="store_true", help=f"Also write everything to DIR/{BAG}.")
     parser.add_argument("--video", action="store_true", help=f"Also write DIR/{VIDEO}.")
     options.add_recording(parser)
+    options.add_detection_format(parser)
+    options.add_detector(parser)
     parser.add_argument(
-        "--detector", metavar="NAME", help="Filter a built-in detector: hog, or an ONNX file."
+        "--tracking",
+        choices=("auto", "on", "off"),
+        default="auto",
+        help=f"Follow objects over time, and write DIR/{TRACKS} (default: auto, for sequences).",
     )
     parser.add_argument("--jobs", metavar="N", type=int, default=1, help="Recordings at once.")
     parser.add_argument("--dask", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
@@ -68,18 +72,30 @@ def main(args: argparse.Namespace) -> int:
 
 def _jobs(args: argparse.Namespace) -> list[Job]:
     inputs = [each for given in args.inputs for each in _recordings_in(given)]
-    if args.detections and (args.detector or len(inputs) > 1):
+    # The tracking set's results have a folder or a file for each sequence.
+    several = len(inputs) > 1 and not all(find_sequences(Path(each)) for each in inputs)
+    if args.detections and (args.detector or several):
         raise InputError("--detections serves one recording, without --detector: leave one out.")
+    if args.detections and len(inputs) > 1:
+        _check_results_by_sequence(Path(args.detections), inputs)
+    if args.right and len(inputs) > 1:
+        raise InputError("--right serves one recording: run them apart.")
+    detection_format = options.detection_format_from(args)
+    if args.detector and detection_format.detector_size:
+        raise InputError("--detector gives the image's own pixels: leave out its size and preset.")
     topics = Topics(**{role.name: getattr(args, f"{role.name}_topic") for role in fields(Topics)})
     template = Job(
         input=inputs[0],
         out=Path(args.out),
         settings=options.settings_from(args),
+        right=args.right,
+        rate=args.rate,
         detections=args.detections,
+        detection_format=detection_format,
         calibration=args.calibration,
-        classes=args.classes,
         topics=replace(topics, detections=NONE) if args.detector else topics,
-        detector=DetectorSettings(args.detector, args.classes) if args.detector else None,
+        detector=options.detector_from(args),
+        tracking=args.tracking,
         bag_storage=args.storage if args.bag else None,
         video=args.video,
         overwrite=args.overwrite,
@@ -100,17 +116,25 @@ def _jobs(args: argparse.Namespace) -> list[Job]:
 
 
 def _recordings_in(path: str) -> list[str]:
-    """A KITTI day's folder stands for its drives."""
-    drives = [] if path == STREET else find_drives(Path(path))
-    return [str(drive) for drive in drives] if len(drives) > 1 else [path]
+    return [path] if path == STREET else [str(each) for each in recordings_in(Path(path))]
+
+
+def _check_results_by_sequence(results: Path, sequences: list[str]) -> None:
+    for name in (Path(sequence).name for sequence in sequences):
+        if not ((results / name).exists() or (results / f"{name}.txt").exists()):
+            raise InputError(f"{results} has no {name} or {name}.txt: run each sequence apart.")
 
 
 def _protect_inputs(job: Job) -> None:
-    """--overwrite is about earlier outputs, never the detections or the bag being read."""
+    """--overwrite is about earlier outputs, never what is being read."""
     source = Path(job.input)
     own = [drive / "detections" for drive in find_drives(source)]
-    read = [source, source.parent, *([Path(job.detections)] if job.detections else own)]
-    written = {(job.out / name).resolve() for name in (*BOX_TOPICS, *[BAG] * bool(job.bag_storage))}
+    given = [Path(each) for each in (job.right, job.detections) if each]
+    read = [source, source.parent, *given, *([] if job.detections else own)]
+    if job.detections:
+        read += [Path(job.detections).parent, Path(job.detections, "labels")]
+    names = [*FOLDERS, TRACKS, *[BAG] * bool(job.bag_storage), *[VIDEO] * job.video]
+    written = {(job.out / name).resolve() for name in names}
     for path in read:
         if path.exists() and path.resolve() in written:
             raise InputError(f"The results would replace the input {path}: choose another --out.")
@@ -122,8 +146,9 @@ def _with_absolute_paths(job: Job) -> Job:
     def absolute(name: str | None) -> str:
         return str(Path(name).absolute()) if name and Path(name).exists() else name or ""
 
+    classes = absolute(job.detection_format.classes)
     detector = job.detector and replace(
-        job.detector, detector=absolute(job.detector.detector), classes=absolute(job.classes)
+        job.detector, detector=absolute(job.detector.detector), classes=classes
     )
     return replace(
         job,
@@ -132,6 +157,7 @@ def _with_absolute_paths(job: Job) -> Job:
         settings=replace(job.settings, model=absolute(job.settings.model)),
         detections=absolute(job.detections),
         calibration=absolute(job.calibration),
-        classes=absolute(job.classes),
+        right=absolute(job.right),
+        detection_format=replace(job.detection_format, classes=classes),
         detector=detector,
     )

@@ -1,4 +1,4 @@
-"""`context-proposals to-bag`: a KITTI raw drive as a bag on the nodes' input topics."""
+"""`context-proposals to-bag`: a recording in files as a bag on the nodes' input topics."""
 
 from __future__ import annotations
 
@@ -15,13 +15,15 @@ from context_proposals.io.kitti import CAMERA_HEIGHT, RawDrive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="INPUT", help="A KITTI raw drive or object folder.")
+    parser.add_argument("input", metavar="INPUT", help="A KITTI folder, a video or pictures.")
     options.add_output(parser, "The bag's folder.")
     options.add_recording(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    recording = open_recording(args.input, args.detections, args.calibration, classes=args.classes)
+    recording = open_recording(
+        args.input, args.detections, args.calibration, None, args.classes, args.right, args.rate
+    )
     height = CAMERA_HEIGHT if isinstance(recording, RawDrive) else 0.0
     count = 0
     with (

@@ -87,7 +87,7 @@ def _attempt(job: Job, bar_row: int = 0) -> Outcome:
         handlers, log.handlers = log.handlers, [kept]
         try:
             text, failed = job.run(bar_row), False
-        except (InputError, OSError) as error:
+        except Exception as error:
             text, failed = explained(error), True
         finally:
             log.handlers = handlers

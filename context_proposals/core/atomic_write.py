@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import fcntl
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +18,21 @@ def refuse_to_replace(path: Path) -> None:
     """An empty folder holds nothing to lose."""
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise InputError(f"{path} already exists: choose another place, or pass --overwrite.")
+
+
+@contextmanager
+def exclusive_folder(path: Path) -> Iterator[None]:
+    """Make the folder, and refuse it to other runs. A killed run leaves no lock behind."""
+    path.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"Another run is writing to {path}: choose another --out.") from None
+        yield
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager

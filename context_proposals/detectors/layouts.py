@@ -23,11 +23,14 @@ _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.22
 
 @dataclass(frozen=True)
 class Layout:
-    """Attributes:
-    place: from the image's size and the network's fixed one or None, the network's size, the
-        scaled image's, and its (top, left) corner in there.
-    values: the network's float values for uint8 BGR pixels.
-    nms_iou: the family's own threshold of suppression; 1 if it needs none.
+    """One family's conventions.
+
+    Attributes:
+        place: from the image's size and the network's fixed one or None, gives the network's
+            size, the scaled image's size, and its (top, left) corner in the network's image.
+        values: the network's float values for uint8 BGR pixels.
+        decode: the candidates, from the outputs and the network's size.
+        nms_iou: the family's own threshold of suppression; 1 if it needs none.
     """
 
     place: Callable[[Size, Size | None], tuple[Size, Size, Size]]

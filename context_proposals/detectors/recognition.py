@@ -27,7 +27,8 @@ def recognise(outputs: Outputs, size: Size, classes: int, takes_mask: bool) -> L
     if "pred_boxes" in outputs and outputs.keys() & {"logits", "pred_logits"}:
         return _of_transformer(outputs, takes_mask)
     shapes = ", ".join(f"{name} {(1, *value.shape)}" for name, value in outputs.items())
-    layout = _of_table(*outputs.values(), size, classes) if len(outputs) == 1 else None
+    table, *others = outputs.values()
+    layout = None if others else _of_table(table, size, classes)
     if layout is None:
         raise InputError(
             f"Its outputs ({shapes}) are not YOLO's one output of boxes and scores, nor YOLOX's, "

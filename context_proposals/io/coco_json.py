@@ -18,10 +18,12 @@ MAX_JSON_BYTES = 600_000_000  # COCO's own training set has 470 MB.
 
 @dataclass(frozen=True, eq=False)
 class CocoFile:
-    """Attributes:
-    boxes: by the image's file name without its suffix, or by its id where no name is known.
-        Their names are the category ids, and a crowd's is DontCare.
-    images: the same names by image id.
+    """What a file holds.
+
+    Attributes:
+        boxes: by the image's file name without its suffix, or by its id where no name is known.
+            Their names are the category ids, and a crowd's is DontCare.
+        images: the same names by image id.
     """
 
     boxes: dict[str, Boxes]
@@ -50,7 +52,7 @@ def read_coco(path: Path, labels: CocoFile | None = None) -> CocoFile:
 def _parsed(document: Any, labels: CocoFile) -> CocoFile:
     if isinstance(document, list):
         document = {"annotations": document}
-    own = {str(image["id"]): _stem(image["file_name"]) for image in document.get("images", [])}
+    own = {_id(image["id"]): _stem(image["file_name"]) for image in document.get("images", [])}
     if len(set(own.values())) < len(own):
         raise InputError("Two images have one file name, apart from its folder: rename them.")
     images = own or labels.images
@@ -58,15 +60,20 @@ def _parsed(document: Any, labels: CocoFile) -> CocoFile:
     rows: dict[str, list[Any]] = defaultdict(list, {name: [] for name in own.values()})
     for entry in document["annotations"]:
         left, top, width, height = map(float, entry["bbox"])
-        number = str(entry["image_id"])
+        number = _id(entry["image_id"])
         image = _stem(entry["file_name"]) if "file_name" in entry else images.get(number, number)
-        name = "DontCare" if entry.get("iscrowd") else str(entry["category_id"])
+        name = "DontCare" if entry.get("iscrowd") else _id(entry["category_id"])
         rows[image].append(((left, top, left + width, top + height), entry.get("score", 1), name))
     boxes = {
         image: Boxes(*zip(*found, strict=True)) if found else Boxes.empty()
         for image, found in rows.items()
     }
     return CocoFile(boxes, images, ClassList(names) if names else labels.categories)
+
+
+def _id(value: object) -> str:
+    """Ids that went through an array of floats come as 5.0."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _stem(file_name: str) -> str:

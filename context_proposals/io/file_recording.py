@@ -28,8 +28,10 @@ _log = logging.getLogger(__name__)
 
 
 class FileRecording(Recording):
-    """Attributes:
-    detections: the results that go with the frames, if any.
+    """Makes frames of images, with their camera and their detections.
+
+    Attributes:
+        detections: the results that go with the frames, if any.
     """
 
     detections: DetectionFolder | None = None

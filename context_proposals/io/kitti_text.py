@@ -20,6 +20,7 @@ _SPELLINGS |= {"person": "Pedestrian", "rider": "Cyclist", "bus": "Truck"}
 # After the class: truncation, occlusion, alpha, box (4), size (3), location (3), rotation, score.
 _NUMBERS = 15
 _BOX = slice(3, 7)
+_UNKNOWN_PLACE = "-1 -1 -1 -1000 -1000 -1000"
 _TRACKED = re.compile(r"(\d{1,9})\s+(-?\d{1,18})\s+(\S+(?:\s+\S+){14,})")  # Frame, identity, box.
 
 
@@ -122,21 +123,36 @@ def _labels(
     )
 
 
-def format_boxes(boxes: Boxes) -> str:
-    """A result file's text, with KITTI's placeholders in the 3D columns."""
-    rows = zip(boxes.names, boxes.xyxy.tolist(), boxes.scores.tolist(), strict=True)
-    return "".join(
-        f"{'_'.join(str(name).split()) or 'unknown'} -1 -1 -10 "
-        f"{left:.8g} {top:.8g} {right:.8g} {bottom:.8g} "
-        f"-1 -1 -1 -1000 -1000 -1000 -10 {score:.8g}\n"
-        for name, (left, top, right, bottom), score in rows
-    )
+def format_boxes(
+    boxes: Boxes, centres: np.ndarray | None = None, sizes: np.ndarray | None = None
+) -> str:
+    """A result file's text, with KITTI's placeholders for what is unknown.
+
+    `centres` and `sizes` are (N, 3) metres along x, y and z of the left optical frame, or NaN.
+    """
+    places = np.full((len(boxes), 6), np.nan)
+    if centres is not None and sizes is not None:
+        # Height, width and length, and the middle of the underside.
+        places = np.hstack([sizes[:, [1, 0, 2]], centres + sizes * (0, 0.5, 0)])
+    lines = []
+    for name, box, place, score in zip(boxes.names, boxes.xyxy, places, boxes.scores, strict=True):
+        in_metres = _joined(place, ".2f") if np.isfinite(place).all() else _UNKNOWN_PLACE
+        word = "_".join(str(name).split()).replace("#", "_") or "unknown"
+        lines.append(f"{word} -1 -1 -10 {_joined(box, '.8g')} {in_metres} -10 {score:.8g}\n")
+    return "".join(lines)
 
 
-def format_tracks(frame: int, tracks: Boxes) -> str:
-    """One frame's lines of a tracking result file, with the boxes' `ids` as the identities."""
-    lines = format_boxes(tracks).splitlines(keepends=True)
+def format_tracks(
+    frame: int, tracks: Boxes, centres: np.ndarray | None = None, sizes: np.ndarray | None = None
+) -> str:
+    """One frame's lines of a tracking result file, with KITTI's class names and the `ids`."""
+    spelt = replace(tracks, names=np.array(_spelt(tracks.names), object))
+    lines = format_boxes(spelt, centres, sizes).splitlines(keepends=True)
     return "".join(f"{frame} {id_} {line}" for id_, line in zip(tracks.ids, lines, strict=True))
+
+
+def _joined(values: np.ndarray, form: str) -> str:
+    return " ".join(format(value, form) for value in values.tolist())
 
 
 def _table(lines: list[Line], path: str | os.PathLike[str]) -> tuple[list[str], np.ndarray]:

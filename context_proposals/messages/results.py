@@ -113,9 +113,7 @@ def object_messages(build: Builder, header: Any, result: Result, array: Any) -> 
         messages["detections_missed_3d"] = lambda: build.detections_3d(*in_metres(result.missed))
         messages["markers"] = lambda: build.markers(*in_metres(result.detections))
     if result.evidence and (left := result.evidence.image) is not None:
-        messages["overlay"] = lambda: build.image(
-            header, draw(left, result.detections, result.rejected, result.missed)
-        )
+        messages["overlay"] = lambda: build.image(header, draw(left, result))
     return messages
 
 

@@ -1,3 +1,4 @@
+import csv
 import re
 import shutil
 import signal
@@ -15,12 +16,13 @@ from rosbags.highlevel import AnyReader
 from context_proposals import Pipeline
 from context_proposals.cli.main import main
 from context_proposals.cli.outputs import disparity_png
+from context_proposals.depth import locate
 from context_proposals.io import open_recording
-from context_proposals.io.kitti import read_boxes
+from context_proposals.io.kitti import read_boxes, read_labels
 from context_proposals.io.kitti_text import format_boxes
 from context_proposals.synthetic import Street
 
-BOX_FOLDERS = ("proposals", "objects", "detections", "rejected", "missed")
+BOX_FOLDERS = ("proposals", "objects", "detections", "rescored", "rejected", "missed")
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +58,13 @@ def test_the_files_are_the_pipelines_results(folder, tmp_path, capsys):
     out = tmp_path / "out"
     assert command("run", folder, "--out", out, "--detections", folder / "boxes") == 0
     wanted = {f"{name}/{frame}.txt" for name in BOX_FOLDERS for frame in "ab"}
-    assert set(files(out)) == wanted | {"labels/a.png", "labels/b.png", "disparity/a.png"}
+    assert set(files(out)) == wanted | {
+        "labels/a.png",
+        "labels/b.png",
+        "disparity/a.png",
+        "verdicts/a.csv",
+        "verdicts/b.csv",
+    }
     frame = open_recording(folder, folder / "boxes")[0]
     result = Pipeline().process(frame.left, frame.right, frame.camera, frame.detections)
     for name in BOX_FOLDERS:
@@ -66,7 +74,19 @@ def test_the_files_are_the_pipelines_results(folder, tmp_path, capsys):
     assert np.array_equal(cv2.imread(str(out / "labels/a.png"), -1), result.labels)
     disparity = cv2.imread(str(out / "disparity/a.png"), -1) / 256
     np.testing.assert_allclose(disparity, np.nan_to_num(result.disparity), atol=1 / 256)
-    assert "Wrote 2 frames (1 with disparity)" in capsys.readouterr().out
+    rows = list(csv.DictReader((out / "verdicts/a.csv").read_text().splitlines()))
+    assert [f"{row['verdict']}: {row['reason']}".rstrip(": ") for row in rows] == [*result.outcomes]
+    centres, _ = locate(result.evidence.depth, frame.detections)
+    np.testing.assert_allclose([float(r["z"] or "nan") for r in rows], centres[:, 2], atol=0.01)
+    near = read_labels(out / "detections/a.txt").locations[:, 2]
+    np.testing.assert_allclose(
+        near, np.nan_to_num(centres[result.detections.ids, 2], nan=-1000), atol=0.01
+    )
+    rejected, unjudged = len(result.rejected), sum(~result.judged)
+    counts = (
+        f"{len(rows) - rejected - unjudged} detections kept, {rejected} rejected, {unjudged} un"
+    )
+    assert f"Wrote 2 frames (1 with disparity) to {out}: {counts}" in capsys.readouterr().out
 
 
 def test_disparity_that_16_bits_cannot_hold_is_unknown():
@@ -85,16 +105,28 @@ def test_a_converted_bag_gives_the_folders_results(folder, tmp_path, storage):
     (folder / "image_2/b.png").unlink()
     boxes = ("--detections", folder / "boxes")
     assert command("to-bag", folder, "--out", tmp_path / "bag", "--storage", storage, *boxes) == 0
-    assert command("run", tmp_path / "bag", "--out", tmp_path / "of_bag") == 0
+    assert command("run", tmp_path / "bag", "--out", tmp_path / "of_bag", "--tracking", "off") == 0
     assert command("run", folder, "--out", tmp_path / "of_folder", *boxes) == 0
     renamed = {n.replace("100000000", "a"): data for n, data in files(tmp_path / "of_bag").items()}
     assert renamed == files(tmp_path / "of_folder")
 
 
-def test_the_output_bag_describes_itself_and_the_video_plays(folder, tmp_path):
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_the_output_bag_describes_itself_and_the_video_plays(folder, tmp_path, storage):
     out = tmp_path / "out"
     assert (
-        command("run", folder, "--out", out, "--detections", folder / "boxes", "--bag", "--video")
+        command(
+            "run",
+            folder,
+            "--out",
+            out,
+            "--detections",
+            folder / "boxes",
+            "--bag",
+            "--video",
+            "--storage",
+            storage,
+        )
         == 0
     )
     first = {}
@@ -112,6 +144,7 @@ def test_the_output_bag_describes_itself_and_the_video_plays(folder, tmp_path):
     assert len(first["/markers"].markers) == 1 + 2 * len(first["/detections_3d"].detections) > 1
     layout = (Path(__file__).parents[2] / "config/context_proposals.rviz").read_text()
     shown = set(re.findall(r"Value: ([a-z][\w/]*)$", layout, re.MULTILINE)) - {"true", "false"}
+    shown = {topic for topic in shown if not topic.startswith("track")}  # This is no sequence.
     assert len(shown) > 4
     assert {f"/{topic}" for topic in shown} < set(first)
     assert f"Fixed Frame: {first['/tf_static'].transforms[0].header.frame_id}" in layout
@@ -184,7 +217,12 @@ def test_an_interrupted_run_leaves_whole_files_only(folder, tmp_path, more):
         process.send_signal(signal.SIGTERM)
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 130
-    assert {path.name for path in out.iterdir()} == {*BOX_FOLDERS, "labels", "disparity"}
+    assert {path.name for path in out.iterdir()} == {
+        *BOX_FOLDERS,
+        "verdicts",
+        "labels",
+        "disparity",
+    }
     assert all(cv2.imread(str(path)) is not None for path in out.glob("*/*.png"))
 
 

@@ -47,3 +47,20 @@ def test_an_ambiguous_file_is_refused(tmp_path, text):
 def test_plain_coco_is_not_guessed():
     with pytest.raises(InputError, match=r"coco_yolo.*coco_detr"):
         ClassList.load("coco")
+
+
+def test_voc_counts_from_its_background():
+    assert [ClassList.load("voc").name(number) for number in ("7", "15")] == ["car", "person"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item {\n  id: 1\n  name: 'car'\n}\n\nitem {\n  id: 2\n  name: 'sign #2'\n}\n",
+        'item{name:"/m/0k4j" id:1 display_name:"car"} item: {id: 2, name: "sign #2"} # id: 3',
+        "item\n{\nid: 1\nname: 'car'\nkeypoints {\nid: 0\n}\n}\nitem\n{\nname: 'sign #2'\nid: 2\n}",
+    ],
+)
+def test_a_tensorflow_label_map(tmp_path, text):
+    (tmp_path / "map.pbtxt").write_text(text)
+    assert ClassList.load(str(tmp_path / "map.pbtxt")).names == {1: "car", 2: "sign #2"}

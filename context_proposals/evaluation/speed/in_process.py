@@ -57,9 +57,7 @@ def stages(work: Workload) -> dict[str, Finding]:
                 results[i].objects, given[i], results[i].verdict
             ),
             "3D boxes": lambda i: locate(seen[i].depth, results[i].detections),
-            "overlay": lambda i: draw(
-                frames[i].left, results[i].detections, results[i].rejected, results[i].missed
-            ),
+            "overlay": lambda i: draw(frames[i].left, results[i]),
             **_opencv(frames),
         },
     )

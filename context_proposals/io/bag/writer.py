@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Final
@@ -31,6 +31,8 @@ _BAG_SUFFIXES = {".mcap", ".db3", ".db3-wal", ".db3-shm", ".zstd"}
 class BagWriter:
     """Adds each topic at its first message."""
 
+    builder = BUILDER
+
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._connections: dict[str, Connection] = {}
@@ -46,6 +48,11 @@ class BagWriter:
             )
         data = typestore().serialize_cdr(message, kind)
         self._writer.write(self._connections[topic], max(stamp_ns, 0), data)
+
+    def write_all(self, stamp_ns: int, messages: Mapping[str, Callable[[], Any]]) -> None:
+        """`messages` builds each, by its topic's relative name."""
+        for topic, build in messages.items():
+            self.write(f"/{topic}", stamp_ns, build())
 
     def write_frame(self, frame: Frame, camera_height: float = 0.0) -> None:
         """The frame on the nodes' input topics, with the camera's place above base_link."""
