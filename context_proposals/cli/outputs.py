@@ -113,11 +113,13 @@ class _Outputs:
             from context_proposals.messages.verdicts import unjudged_messages
 
             build = self.bag.builder
-            array = build.detections_of(
-                build.header(unmatched.stamp_ns, unmatched.frame_id), unmatched
+            # An array without a stamp takes this header, and so stays without one.
+            inputs = build.detector(build.header(0, unmatched.frame_id), unmatched)
+            for topic, message in inputs.items():
+                self.bag.write(f"/{topic}", unmatched.stamp_ns, message)
+            self.bag.write_all(
+                unmatched.stamp_ns, unjudged_messages(build, inputs[DETECTIONS], NO_FRAME)
             )
-            messages = {DETECTIONS: lambda: array} | unjudged_messages(build, array, NO_FRAME)
-            self.bag.write_all(unmatched.stamp_ns, messages)
 
     def _place(self, name: str, files: dict[str, bytes]) -> None:
         """`files` are named FOLDER.SUFFIX."""

@@ -39,11 +39,6 @@ class Calibration:
             raise InputError(f"{self.path}: {error}") from None
 
 
-def read_camera(path: str | os.PathLike[str]) -> StereoCamera:
-    """The camera of a calibration file, for the image size that it was made for."""
-    return read_calibration(path).camera()
-
-
 def read_calibration(path: str | os.PathLike[str], grey: bool = False) -> Calibration:
     """A calibration that is known to give a camera.
 

@@ -227,3 +227,15 @@ def test_the_version_is_printed(capsys):
         main(["--version"])
     name, version = capsys.readouterr().out.split()
     assert (name, version.count(".")) == ("context-proposals", 2)
+
+
+@pytest.mark.parametrize("stamp", [0, made.START + 60_000_000], ids=["none", "of publication"])
+def test_detections_of_no_frame_keep_their_stamp(tmp_path, stamp):
+    rows = [*made.stereo(2), ("/yolo", made.START + 60_000_000, made.detections("car", stamp))]
+    assert run(made.write(tmp_path / "bag", rows), tmp_path / "out", "--bag") == 0
+    with AnyReader([tmp_path / "out/bag"]) as reader:
+        messages = reader.messages(reader.topics["/detections_verdicts"].connections)
+        arrays = [reader.deserialize(data, connection.msgtype) for connection, _, data in messages]
+    (array,) = [each for each in arrays if each.detections]
+    assert array.header.stamp.sec * 10**9 + array.header.stamp.nanosec == stamp
+    assert array.detections[0].results[0].hypothesis.class_id.startswith("unjudged")

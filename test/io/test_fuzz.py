@@ -9,7 +9,7 @@ import pytest
 from context_proposals.core.class_list import ClassList
 from context_proposals.core.errors import InputError
 from context_proposals.core.settings import load_settings
-from context_proposals.io.calibration import read_camera
+from context_proposals.io.calibration import read_calibration
 from context_proposals.io.kitti import RawDrive, read_boxes, read_image, read_labels
 
 BOX = b"Car 0 1 1.85 387.6 181.5 423.8 203.1 1.6 1.8 3.6 -16.5 2.3 58.4 1.5 0.9\n"
@@ -21,8 +21,8 @@ PIECES = [
 FILES = {
     "boxes.txt": (BOX * 2, read_boxes),
     "labels.txt": (BOX * 2, read_labels),
-    "calib.txt": (b"P2: 9 0 3 0 0 9 2 0 0 0 1 0\nP3: 9 0 3 -5 0 9 2 0 0 0 1 0\n", read_camera),
-    "left.yaml": (MATRIX % 0, read_camera),
+    "calib.txt": (b"P2: 9 0 3 0 0 9 2 0 0 0 1 0\nP3: 9 0 3 -5 0 9 2 0 0 0 1 0\n", read_calibration),
+    "left.yaml": (MATRIX % 0, read_calibration),
     "flat.yaml": (b"proposals: 20\ndevice: cpu\nmin_depth: 1.5\n", load_settings),
     "ros.yaml": (b"/**:\n  ros__parameters:\n    proposals: 20\n", load_settings),
     "names.txt": (b"0 person\n1 car\n", lambda path: ClassList.load(str(path))),

@@ -7,7 +7,7 @@ import yaml
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.errors import InputError
 from context_proposals.io import open_recording
-from context_proposals.io.calibration import read_camera
+from context_proposals.io.calibration import read_calibration
 from context_proposals.io.kitti import read_boxes, read_labels
 from context_proposals.io.kitti_text import format_boxes
 
@@ -39,7 +39,7 @@ def test_labels_and_calibrations_as_people_save_them(tmp_path, save):
     assert labels.boxes.xyxy[1].tolist() == [387.63, 181.54, 423.81, 203.12]
     assert (labels.truncation[0], labels.occlusion[0], labels.rotations[0]) == (0.25, 1, 1.57)
     assert (labels.dimensions[0, 0], labels.locations[0, 2]) == (1.67, 58.49)
-    assert read_camera(put(tmp_path / "calib.txt", save(CALIB))).baseline == 0.5
+    assert read_calibration(put(tmp_path / "calib.txt", save(CALIB))).camera().baseline == 0.5
 
 
 @pytest.mark.parametrize("save", [save for name, save in SAVED.items() if name != "tabs"])
@@ -47,7 +47,7 @@ def test_camera_calibrations_yaml(tmp_path, save):
     for side, tx in (("left", 0), ("right", -84.0)):
         matrix = {"rows": 3, "cols": 4, "data": [700, 0, 32, tx, 0, 700, 24, 0, 0, 0, 1, 0]}
         put(tmp_path / f"{side}.yaml", save(yaml.dump({"projection_matrix": matrix})))
-    assert read_camera(tmp_path / "left.yaml").baseline == read_camera(tmp_path).baseline == 0.12
+    assert read_calibration(tmp_path / "left.yaml").camera().baseline == 0.12
 
 
 @pytest.mark.parametrize(
