@@ -3,33 +3,37 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from context_proposals.core.boxes import Boxes
+from context_proposals.core.boxes import Boxes, iou
 from context_proposals.core.camera import StereoCamera
 from context_proposals.core.errors import InputError
 from context_proposals.core.settings import Settings
 from context_proposals.depth import Depth
 from context_proposals.fusion import Verdict
+from context_proposals.fusion.judgement import CONFIDENT, MATCH
 from context_proposals.pipeline import Pipeline, Result, _check_type
 from context_proposals.proposals.evidence import Evidence
 from context_proposals.semantics.layout import FEATURE_CHANNELS
 from context_proposals.semantics.network_output import NetworkOutput
-from context_proposals.tracking import kalman, positions
+from context_proposals.tracking import kalman
 from context_proposals.tracking.measurements import Measurements
 from context_proposals.tracking.observations import Observations
-from context_proposals.tracking.tracks import LOST, Tracks
+from context_proposals.tracking.tracks import Tracks
 from context_proposals.tracking.verdicts import VerdictHistory
 
 # A stamp that is not newer than the newest is of a late or a repeated frame. If it is older by more
 # seconds than this, or if more than so many come in a row, the clock was set back or has stopped.
 MOST_LATE, MOST_STALLED = 0.5, 4
-LEAST_OWN_SCORE = 0.2
+# Seconds between two frames, past which nothing is carried over.
+LONGEST_PAUSE = 2.0
+# Our own objects continue a track from this score on. Only the missed ones start one.
+LEAST_OWN_SCORE = 0.3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -74,9 +78,7 @@ class Tracker:
 
     def reset(self) -> None:
         """Forget every object. No id is given a second time."""
-        nothing = Observations.of(Boxes.empty())
-        self._history = VerdictHistory.start(0, nothing, Verdict.unjudged(Boxes.empty(), ""))
-        self._tracks = Tracks.start(Measurements.merge(nothing, nothing, np.zeros(0, bool)))
+        self._history, self._tracks = VerdictHistory.empty(), Tracks.empty()
         self._stamp, self._stalled = -math.inf, 0
         self._size: tuple[int, int] | None = None
         self._has_pose = False
@@ -113,44 +115,28 @@ class Tracker:
         """
         stamp, pose = _checked_stamp(stamp), _checked_pose(pose)
         evidence, verdict = result.evidence, result.verdict
-        seconds = self._advance(stamp, evidence, pose is not None)
+        seconds, is_first = self._advance(stamp, evidence, pose is not None)
         detections = Observations.of(verdict.detections, evidence)
-        objects = Observations.of(result.objects, evidence)
-        missed = np.isin(result.objects.ids[objects.rows], result.missed.ids)
-        own = (objects.scores >= LEAST_OWN_SCORE) | missed
+        missed = (result.objects.ids[:, None] == result.missed.ids).any(axis=1)
+        objects = Observations.of(
+            result.objects, evidence, missed | (result.objects.scores >= LEAST_OWN_SCORE)
+        )
 
-        tracks = self._tracks.predicted(seconds)
-        shift = tracks.follow_camera(detections.joined(objects[own]), seconds)
+        tracks, shift = self._tracks.predicted(seconds, detections or objects)
         # The paper's cascade has no evidence to add up.
         if evidence and self.settings.filter_rule == "evidence":
             self._history, verdict = self._history.update(stamp, detections, verdict, shift)
         if seconds >= 0:
-            detections.scores = verdict.scores[detections.rows]
-            kept = detections[~(verdict.margins[detections.rows] < 0)]
-            seen = Measurements.merge(kept, objects[own], missed[own])
-            self._tracks = tracks = tracks.updated(
-                seen, seconds, evidence.depth if evidence else None, pose
-            )
-            from context_proposals.tracking import tracks as m
-
-            confirmed = (tracks.ids == 0) & (
-                tracks.support >= (0.2 if self._is_first else m.CONFIRM)
-            )
-            tracks.ids[confirmed] = self._last_id + 1 + np.arange(confirmed.sum())
-            self._last_id += int(confirmed.sum())
-
-        shown = tracks[tracks.visible(self._size or (10**6, 10**6))]
-        xyxy = shown.xyxy.clip(0, (self._size or (10**6, 10**6))[::-1] * 2)
-        boxes = Boxes(xyxy, shown.scores, shown.names, shown.ids)
-        single: dict[str, Any] = {each.name: getattr(result, each.name) for each in fields(Result)}
-        return (TrackedResult if evidence else _WithoutImage)(
-            **single | {"verdict": verdict, "missed": boxes[shown.missed]},
-            tracks=boxes,
-            track_positions=kalman.mean(shown.places),
-            track_velocities=positions.velocities(shown.places),
-            track_covariances=shown.places[:, :3, :3],
-            track_sizes=shown.sizes,
-        )
+            rescored = replace(detections, scores=verdict.scores[detections.rows])
+            kept = rescored[~(verdict.margins[detections.rows] < 0)]
+            seen = Measurements.merge(kept, objects, missed[objects.rows])
+            self._tracks = tracks = tracks.updated(seen, seconds, _sound_depth(result), pose)
+            self._last_id = tracks.confirm(self._last_id, is_first)
+            if tracks.missed.any():
+                found = detections.xyxy[detections.scores >= CONFIDENT]
+                tracks.missed &= ~(iou(tracks.xyxy, found) >= MATCH).any(axis=1)
+                tracks.missed &= not (evidence and verdict.standing_aside)
+        return self._result(result, verdict, tracks)
 
     def recall(self, stamp: float, detections: Boxes, reason: str = "there is no image") -> Verdict:
         """The verdict on boxes whose frame is not processed. It changes nothing.
@@ -158,7 +144,7 @@ class Tracker:
         A box that continues one judged within 0.3 s takes its outcome. The others are unjudged,
         for the given reason.
         """
-        return self._history.recall(_checked_stamp(stamp), Verdict.unjudged(detections, reason))
+        return self._history.recall(_checked_stamp(stamp), detections, reason)
 
     def warm_up(self) -> None:
         """Load or compile the kernels of `update` now. The pipeline has its own `warm_up`."""
@@ -170,22 +156,44 @@ class Tracker:
             0, Result(boxes, boxes, Verdict.unjudged(boxes, ""), boxes, evidence)
         )
 
-    def _advance(self, stamp: float, evidence: Evidence | None, has_pose: bool) -> float:
-        """Seconds since the newest frame, after a reset if this one cannot continue it."""
+    def _advance(
+        self, stamp: float, evidence: Evidence | None, has_pose: bool
+    ) -> tuple[float, bool]:
+        """Seconds since the newest frame, and whether this one cannot continue it and resets."""
         seconds, size = stamp - self._stamp, evidence.scene.size if evidence else self._size
         self._stalled = 0 if seconds > 0 else self._stalled + 1
-        self._is_first = (
-            not -MOST_LATE <= seconds <= LOST
+        is_first = (
+            not -MOST_LATE <= seconds <= LONGEST_PAUSE
             or self._stalled > MOST_STALLED
             or self._size not in (size, None)
         )
-        if self._is_first:
+        if is_first:
             self.reset()
-            seconds = 0.0
         if has_pose != self._has_pose:
-            self._tracks.places = positions.unknown(len(self._tracks))
+            self._tracks.positions.forget()
         self._stamp, self._size, self._has_pose = max(stamp, self._stamp), size, has_pose
-        return seconds
+        return 0.0 if is_first else seconds, is_first
+
+    def _result(self, result: Result, verdict: Verdict, tracks: Tracks) -> TrackedResult:
+        limits = np.array([(0,) * 4, (self._size or (np.inf, np.inf))[::-1] * 2])
+        rows = tracks.reported(limits)
+        xyxy, places = tracks.xyxy[rows].clip(*limits), tracks.places[rows]
+        boxes = Boxes(xyxy, tracks.scores[rows], tracks.names[rows], tracks.ids[rows])
+        single: dict[str, Any] = {each.name: getattr(result, each.name) for each in fields(Result)}
+        single.update(verdict=verdict, missed=boxes[tracks.missed[rows]])
+        return (TrackedResult if result.evidence else _WithoutImage)(
+            **single,
+            tracks=boxes,
+            track_positions=kalman.mean(places).copy(),
+            track_velocities=tracks.positions.velocities[rows],
+            track_covariances=places[:, :3, :3].copy(),
+            track_sizes=tracks.sizes[rows],
+        )
+
+
+def _sound_depth(result: Result) -> Depth | None:
+    """Where the inputs do not fit each other, a position would be wrong."""
+    return result.evidence.depth if result.evidence and not result.warnings else None
 
 
 def _checked_stamp(stamp: float) -> float:

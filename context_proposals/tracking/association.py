@@ -1,4 +1,4 @@
-"""Which measurement continues which track."""
+"""Which measurement continues which track: by motion, overlap, appearance and depth."""
 
 from __future__ import annotations
 
@@ -7,72 +7,91 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from context_proposals.runtime.compiled import kernel
+from context_proposals.runtime.compiled import depends_on, kernel
+from context_proposals.tracking import appearance, overlaps
+from context_proposals.tracking.appearance import distance
+from context_proposals.tracking.overlaps import iou
+
+# Standard deviations: a centre further off than this is no candidate.
+GATE = 8.0
+# The degrees of freedom of the errors' t-distribution: boxes jump as their objects are hidden.
+TAIL = 4.0
+# Two disparities of one object differ by up to so many pixels and this share.
+DISPARITY_STEP, DISPARITY_SHARE = 1.0, 0.15
 
 
 class Weights(NamedTuple):
-    bias: float = 9.0
-    overlap: float = 1.5
-    look: float = 30.0
-    depth: float = 1.0
-    score: float = 1.5
-    tail: float = 4.0
-    tentative: float = 5.0
-    spread: float = 1.0
-    weak: float = 1.3
+    """What each term adds to the log-odds that a pair is one object."""
+
+    constant: float = 12.0
+    overlap: float = 2.0
+    features: float = -7.0
+    colours: float = -75.0
+    depth: float = -1.0
+    log_score: float = 1.5
+    weak_and_late: float = -1.3
 
 
-W = Weights()
+WEIGHTS = Weights()
 
 
-def assign(affinity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and columns of the pairs with the highest sum of (T, N) positive affinities."""
-    rows, columns = linear_sum_assignment(affinity, maximize=True)
-    likely = affinity[rows, columns] > 0
+class Side(NamedTuple):
+    """The tracks or the measurements, as they are compared.
+
+    Attributes:
+        values, variances: (N, 4) in the coordinates of `box_motion`.
+        doubts: a track's seconds unseen, or one minus a measurement's score.
+    """
+
+    xyxy: np.ndarray
+    values: np.ndarray
+    variances: np.ndarray
+    families: np.ndarray
+    features: np.ndarray
+    colours: np.ndarray
+    disparities: np.ndarray
+    doubts: np.ndarray
+
+
+def associate(tracks: Side, seen: Side, confirmed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of `tracks` and of `seen` that pair up. Confirmed tracks choose first."""
+    odds = _log_odds(tracks, seen, WEIGHTS) * np.where(confirmed, 1, 1e-3)[:, None]
+    rows, columns = linear_sum_assignment(odds, maximize=True)
+    likely = odds[rows, columns] > 0
     return rows[likely], columns[likely]
 
 
 @kernel
-def affinities(
-    mean: np.ndarray,
-    variance: np.ndarray,
-    confirmed: np.ndarray,
-    age: np.ndarray,
-    expected: np.ndarray,
-    boxes: np.ndarray,
-    noise: np.ndarray,
-    scores: np.ndarray,
-    disparities: np.ndarray,
-    similarity: np.ndarray,
-    w: Weights,
-) -> np.ndarray:
-    out = np.zeros(similarity.shape)
-    for t in range(len(mean)):
-        x, y, width, height = mean[t]
-        for n in range(len(boxes)):
-            if similarity[t, n] < 0:
-                continue
-            dx, dy = abs(boxes[n, 0] - x), abs(boxes[n, 1] - y)
-            if dx * dx > 36 * (variance[t, 0] + noise[n, 0] ** 2) + width * width:
-                continue
+@depends_on(appearance, overlaps)
+def _log_odds(tracks: Side, seen: Side, weights: Weights) -> np.ndarray:
+    """(T, N), and zero for the pairs that are more likely two objects than one."""
+    odds = np.zeros((len(tracks.xyxy), len(seen.xyxy)))
+    for t in range(len(odds)):
+        # The spread is measured against a tenth of the box, in each of the four coordinates.
+        usual = 1e-8 * np.exp(4 * tracks.values[t, 3])
+        for n in range(odds.shape[1]):
             misfit = spread = 1.0
             for k in range(4):
-                total = variance[t, k] + noise[n, k] ** 2
-                misfit *= 1 + (boxes[n, k] - mean[t, k]) ** 2 / (w.tail * total)
-                spread *= total / (0.1 * mean[t, 2 + k % 2]) ** 2
-            across = max(min((width + boxes[n, 2]) / 2 - dx, width, boxes[n, 2]), 0.0)
-            down = max(min((height + boxes[n, 3]) / 2 - dy, height, boxes[n, 3]), 0.0)
-            iou = across * down / (width * height + boxes[n, 2] * boxes[n, 3] - across * down)
-            value = (
-                w.bias
-                + w.overlap * iou
-                - (w.tail + 1) / 2 * np.log(misfit)
-                - w.spread * np.log(spread) / 2
-            )
-            value += w.score * np.log(scores[n]) - w.look * (1 - similarity[t, n])
-            value -= w.tentative * (not confirmed[t]) + w.weak * age[t] * (1 - scores[n])
-            gap = abs(disparities[n] - expected[t]) / (1 + 0.15 * expected[t])
-            if gap > 1:
-                value -= w.depth * min(gap - 1, 3.0)
-            out[t, n] = max(value, 0.0)
-    return out
+                variance = tracks.variances[t, k] + seen.variances[n, k]
+                error = (seen.values[n, k] - tracks.values[t, k]) ** 2
+                if k < 2 and error > GATE**2 * variance or tracks.families[t] != seen.families[n]:
+                    break
+                misfit, spread = misfit * (1 + error / (TAIL * variance)), spread * variance
+            else:
+                value = (
+                    weights.constant
+                    - np.log(misfit ** (TAIL + 1) * spread / usual) / 2
+                    + weights.overlap * iou(tracks.xyxy, t, seen.xyxy, n)
+                    + weights.log_score * np.log(1 - seen.doubts[n])
+                    + weights.weak_and_late * tracks.doubts[t] * seen.doubts[n]
+                )
+                step = abs(seen.disparities[n] - tracks.disparities[t])
+                step /= DISPARITY_STEP + DISPARITY_SHARE * abs(tracks.disparities[t])
+                if step > 1:
+                    value += weights.depth * min(step - 1, 3.0)
+                if value > 0:
+                    value += weights.colours * distance(tracks.colours, t, seen.colours, n)
+                if value > 0:
+                    value += weights.features * distance(tracks.features, t, seen.features, n)
+                odds[t, n] = max(value, 0.0)
+    return odds

@@ -7,48 +7,61 @@ from __future__ import annotations
 
 import numpy as np
 
-from context_proposals.runtime.compiled import kernel
+from context_proposals.runtime.compiled import depends_on, kernel
+from context_proposals.tracking import appearance
+from context_proposals.tracking.appearance import distance
 
-# The tallest so many tracks vote.
-VOTERS = 12
-# A box may be a track's object if its sides differ by less than this factor, and its descriptor
-# is this similar.
-SIZE_RATIO, LEAST_SIMILARITY = 1.25, 0.93
+# The best so many tracks vote, each for the shifts to so many boxes.
+VOTERS, VOTES = 12, 3
+# A box may be a track's object if its sides differ by less than this factor, and its features by
+# less than this distance.
+SIZE_RATIO, MOST_DISTANCE = 1.25, 0.1
 # The spread of a prediction's error, as a share of the box's side.
 TOLERANCE = 0.12
-# A shift must explain so many tracks more than no shift does: one object alone may simply move.
+# A shift must explain so many more tracks than no shift does: one object alone may simply move.
 LEAST_GAIN = 1.5
 
 
 @kernel
-def camera_shift(predicted: np.ndarray, xyxy: np.ndarray, similarity: np.ndarray) -> np.ndarray:
+@depends_on(appearance)
+def camera_shift(
+    predicted: np.ndarray, expected: np.ndarray, xyxy: np.ndarray, features: np.ndarray
+) -> np.ndarray:
     """(2,) pixels right and down that bring (T, 4) predicted boxes onto some of (N, 4) boxes.
 
-    `similarity` is (T, N), of their descriptors.
+    `expected` and `features` are their descriptors.
     """
-    # For each voter, its closest look-alikes: the shift to each, and the voter's tolerance.
-    votes, voters = np.empty((3 * len(predicted) + 1, 4)), np.full(3 * len(predicted) + 1, -1)
-    votes[0], count = (0.0, 0.0, 1.0, 1.0), 1
+    shifts, sides = np.full((len(predicted), VOTES, 2), np.inf), predicted[:, 2:] - predicted[:, :2]
     for t in range(len(predicted)):
-        width, height = predicted[t, 2] - predicted[t, 0], predicted[t, 3] - predicted[t, 1]
-        first = count
-        for n in np.argsort(-similarity[t]):
-            if similarity[t, n] < LEAST_SIMILARITY or count == first + 3:
-                break
-            left, top, right, bottom = xyxy[n]
-            across, down = (right - left) / width, (bottom - top) / height
+        distances = np.full(VOTES, MOST_DISTANCE)
+        for n in range(len(xyxy)):
+            across = (xyxy[n, 2] - xyxy[n, 0]) / sides[t, 0]
+            down = (xyxy[n, 3] - xyxy[n, 1]) / sides[t, 1]
             if max(across, 1 / across, down, 1 / down) < SIZE_RATIO:
-                x = (left + right - predicted[t, 0] - predicted[t, 2]) / 2
-                y = (top + bottom - predicted[t, 1] - predicted[t, 3]) / 2
-                votes[count], voters[count] = (x, y, TOLERANCE * width, TOLERANCE * height), t
-                count += 1
-    best, needed, support = 0, 0.0, np.empty(len(predicted))
-    for candidate in range(count):
-        support[:] = 0
-        for v in range(1, count):
-            x = (votes[v, 0] - votes[candidate, 0]) / votes[v, 2]
-            y = (votes[v, 1] - votes[candidate, 1]) / votes[v, 3]
-            support[voters[v]] = max(support[voters[v]], np.exp(-(x * x + y * y) / 2))
-        if support.sum() >= needed:
-            best, needed = candidate, support.sum() + (0.0 if candidate else LEAST_GAIN)
-    return votes[best, :2].copy()
+                worst, apart = distances.argmax(), distance(expected, t, features, n)
+                if apart < distances[worst]:
+                    distances[worst] = apart
+                    for k in range(2):
+                        step = xyxy[n, k] + xyxy[n, k + 2] - predicted[t, k] - predicted[t, k + 2]
+                        shifts[t, worst, k] = step / 2
+    best = np.zeros(2)
+    needed = _support(best, shifts, sides) + LEAST_GAIN
+    for shift in shifts.reshape(-1, 2):
+        if needed <= len(predicted) and np.isfinite(shift[0]):
+            support = _support(shift, shifts, sides)
+            if support > needed:
+                best[:], needed = shift, support
+    return best
+
+
+@kernel
+def _support(shift: np.ndarray, shifts: np.ndarray, sides: np.ndarray) -> float:
+    """How many tracks have a vote close to `shift`, counted softly."""
+    total = 0.0
+    for t in range(len(shifts)):
+        least = np.inf
+        for vote in range(VOTES):
+            x, y = shifts[t, vote, 0] - shift[0], shifts[t, vote, 1] - shift[1]
+            least = min(least, (x / sides[t, 0]) ** 2 + (y / sides[t, 1]) ** 2)
+        total += np.exp(-least / (2 * TOLERANCE**2))
+    return total

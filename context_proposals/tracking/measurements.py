@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from context_proposals.proposals import dense
-from context_proposals.proposals.dense import overlap
 from context_proposals.runtime.compiled import depends_on, kernel
+from context_proposals.tracking import overlaps
 from context_proposals.tracking.observations import Observations
 
 # A detection repeats a better one from this IoU on, and one of our objects shows the same thing.
@@ -36,7 +35,7 @@ class Measurements(Observations):
         """`missed` marks rows of `objects`. Where both saw a thing, its box is their mean."""
         both = detections.joined(objects)
         detected = np.arange(len(both)) < len(detections)
-        both.scores = np.nan_to_num(both.scores).clip(0.01, 1)
+        both.scores = np.fmin(np.fmax(both.scores, 0.01), 1)
         weights = np.where(detected, 1, OWN_WEIGHT) * both.scores
         order = np.argsort(-weights - detected, kind="stable")
         missed = np.concatenate([np.zeros(len(detections), bool), missed])
@@ -45,7 +44,7 @@ class Measurements(Observations):
 
 
 @kernel
-@depends_on(dense)
+@depends_on(overlaps)
 def _merge(
     xyxy: np.ndarray,
     weights: np.ndarray,
@@ -59,11 +58,10 @@ def _merge(
     """The rows that remain. Their `xyxy`, `weights` and `missed` take in those of the others."""
     kept, count = np.empty(len(order), np.int64), 0
     for n in order:
-        box = xyxy[n, 0], xyxy[n, 1], xyxy[n, 2], xyxy[n, 3]
         host, most = -1, repeat if detected[n] else same
         for m in kept[:count]:
             if families[m] == families[n]:
-                shared = overlap(box, (xyxy[m, 0], xyxy[m, 1], xyxy[m, 2], xyxy[m, 3]))
+                shared = overlaps.iou(xyxy, n, xyxy, m)
                 if shared >= most:
                     host, most = m, shared
         if host < 0:
@@ -72,5 +70,5 @@ def _merge(
             missed[host] |= missed[n]
             weights[host] += weights[n]
             for k in range(4):
-                xyxy[host, k] += (box[k] - xyxy[host, k]) * weights[n] / weights[host]
+                xyxy[host, k] += (xyxy[n, k] - xyxy[host, k]) * weights[n] / weights[host]
     return kept[:count]

@@ -1,4 +1,4 @@
-"""Objects over time: their birth, confirmation and end."""
+"""Objects over time: how a track starts, is confirmed, goes on unseen and ends."""
 
 from __future__ import annotations
 
@@ -6,30 +6,51 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from context_proposals.core.boxes import Boxes, areas, intersections
+from context_proposals.core.boxes import Boxes, areas
 from context_proposals.depth import Depth
-from context_proposals.tracking import association, kalman, positions
+from context_proposals.tracking import appearance, box_motion, kalman
+from context_proposals.tracking.association import Side, associate
 from context_proposals.tracking.camera_motion import VOTERS, camera_shift
 from context_proposals.tracking.measurements import Measurements
-from context_proposals.tracking.observations import LEAST_SIDE, Observations
+from context_proposals.tracking.observations import Observations
+from context_proposals.tracking.overlaps import covered
+from context_proposals.tracking.positions import Positions
 from context_proposals.tracking.table import Table
 
 MAX_TRACKS = 500
-BIRTH, CONFIRM = 0.3, 0.8
-LOST, TENTATIVE_LOST = 2.0, 0.15
-COAST, HIDDEN_COAST, HIDDEN = 0.15, 0.4, 0.5
+# A detection of this score starts a track. Each `PERIOD` seconds, what its scores have above that
+# adds to the track's support, which confirms it at CONFIRMED.
+BIRTH, PERIOD, CONFIRMED = 0.3, 0.1, 0.4
+# A missed object adds at least so much, however low the user has set `missed_score`.
+LEAST_MISSED_SUPPORT = 0.1
+# A new box that lies on a track may be a part of its object: it gains less support by this share.
+CROWDING = 0.6
+# Seconds unseen after which a confirmed track ends, and a tentative one.
+LOST, TENTATIVE_LOST = 3.0, 0.15
+# Seconds for which an unseen track is still reported, in the open and where this share of it lies
+# behind another. A track with less support than SETTLED has less time in proportion.
+COAST, HIDDEN_COAST, HIDDEN, SETTLED = 0.25, 0.5, 0.5, 2.0
+# An unseen track with less of itself in the image than this is leaving it.
+IN_VIEW = 0.9
+# A track whose score has sunk below this is kept, but not reported.
 LEAST_SCORE = 0.2
+# Seconds over which scores and descriptors are averaged.
 MEMORY = 0.3
-LOOK_MEMORY = 0.3
-NOISE, SIZE_NOISE, WEAK_NOISE = 0.04, 0.06, 2.0
-DRIFT, Y_DRIFT, SIZE_DRIFT = 0.5, 0.15, 1.0
-SPEED, Y_SPEED = 2.0, 0.4
-BIRTH_INSIDE = 0.8
-OWN_SCORE = 1.0
 
 
 @dataclass(eq=False)
 class Tracks(Table):
+    """T tracks.
+
+    Attributes:
+        ids: positive; zero until the track is confirmed.
+        unseen: seconds since a measurement last continued it.
+        missed: whether our own objects have shown it since the detector last did.
+        nearness: its last disparity over its height, which stays the same as it comes closer.
+        boxes: (T, 9, 8) states of `box_motion`.
+        places, sizes, unmeasured: the columns of `positions`.
+    """
+
     ids: np.ndarray
     names: np.ndarray
     families: np.ndarray
@@ -37,153 +58,134 @@ class Tracks(Table):
     support: np.ndarray
     unseen: np.ndarray
     missed: np.ndarray
-    descriptors: np.ndarray
+    features: np.ndarray
+    colours: np.ndarray
     nearness: np.ndarray
     boxes: np.ndarray
     places: np.ndarray
     sizes: np.ndarray
+    unmeasured: np.ndarray
 
     @classmethod
-    def start(cls, seen: Measurements) -> Tracks:
-        count, boxes = len(seen), _centred(seen.xyxy)
-        speeds = _sides(boxes) * (SPEED, Y_SPEED, Y_SPEED, Y_SPEED)
+    def start(cls, seen: Measurements, noise: np.ndarray, support: np.ndarray) -> Tracks:
+        count, values = len(seen), box_motion.coordinates(seen.xyxy)
         return cls(
-            ids=np.zeros(count, np.int64),
-            names=seen.names,
-            families=seen.families,
-            scores=seen.scores,
-            support=seen.scores - BIRTH,
-            unseen=np.zeros(count),
-            missed=seen.missed,
-            descriptors=seen.descriptors,
-            nearness=seen.disparities / boxes[:, 3],
-            boxes=kalman.start(boxes, _noise(boxes, seen.scores), speeds),
-            places=positions.unknown(count),
-            sizes=np.full((count, 3), np.nan),
+            np.zeros(count, np.int64),
+            seen.names,
+            seen.families,
+            seen.scores,
+            support,
+            np.zeros(count),
+            seen.missed,
+            seen.features,
+            seen.colours,
+            seen.disparities / np.exp(values[:, 3]),
+            box_motion.start(values, noise),
+            *vars(Positions.unknown(count)).values(),
         )
+
+    @classmethod
+    def empty(cls) -> Tracks:
+        nothing = Observations.of(Boxes.empty())
+        seen = Measurements.merge(nothing, nothing, np.zeros(0, bool))
+        return cls.start(seen, np.zeros((0, 4)), np.zeros(0))
 
     @property
     def xyxy(self) -> np.ndarray:
-        boxes = kalman.mean(self.boxes)
-        return np.concatenate([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2], 1)
+        return box_motion.corners(self.boxes)
 
-    def predicted(self, seconds: float) -> Tracks:
+    @property
+    def positions(self) -> Positions:
+        return Positions(self.places, self.sizes, self.unmeasured)
+
+    def predicted(self, seconds: float, seen: Observations) -> tuple[Tracks, np.ndarray]:
+        """A copy at the time of the frame that shows `seen`, and the (2,) jump of the picture."""
         tracks = self[np.arange(len(self))]
-        boxes = kalman.mean(tracks.boxes)
-        kalman.rate(tracks.boxes)[tracks.unseen > 0, 2:] = 0
-        kalman.predict(
-            tracks.boxes, seconds, _sides(boxes) * (DRIFT, Y_DRIFT, SIZE_DRIFT, SIZE_DRIFT)
-        )
-        boxes[:, 2:] = np.maximum(boxes[:, 2:], LEAST_SIDE)
-        positions.predict(tracks.places, seconds)
+        box_motion.predict(tracks.boxes, seconds, self.unseen > 0)
+        tracks.positions.predict(seconds)
         tracks.unseen += max(seconds, 0)
-        return tracks
-
-    def follow_camera(self, seen: Observations, seconds: float) -> np.ndarray:
-        rows = np.flatnonzero((self.unseen <= seconds) & (self.ids > 0))
-        rows = rows[np.argsort(-self.scores[rows])[:VOTERS]]
-        shift = camera_shift(
-            self.xyxy[rows], seen.xyxy, self.descriptors[rows] @ seen.descriptors.T
-        )
-        kalman.mean(self.boxes)[:, :2] += shift
-        return shift
+        voters = np.flatnonzero((self.unseen == 0) & (self.ids > 0))
+        voters = voters[np.argsort(-self.scores[voters], kind="stable")[:VOTERS]]
+        shift = camera_shift(tracks.xyxy[voters], self.features[voters], seen.xyxy, seen.features)
+        kalman.mean(tracks.boxes)[:, :2] += shift
+        return tracks, shift
 
     def updated(
         self, seen: Measurements, seconds: float, depth: Depth | None, pose: np.ndarray | None
     ) -> Tracks:
-        boxes = _centred(seen.xyxy)
-        noise, mean = _noise(boxes, seen.scores), kalman.mean(self.boxes).copy()
-        similarity = self.descriptors @ seen.descriptors.T
-        similarity[self.families[:, None] != seen.families] = -1
-        rows, columns = association.assign(
-            association.affinities(
-                mean,
-                kalman.variance(self.boxes).copy(),
-                self.ids > 0,
-                self.unseen,
-                self.nearness * mean[:, 3],
-                boxes,
-                noise,
-                seen.scores * np.where(seen.detected, 1, OWN_SCORE),
-                seen.disparities,
-                similarity,
-                association.W,
-            )
-        )
-        found = seen[columns]
-        kalman.correct(
-            self.boxes, rows, boxes[columns], np.tile(np.eye(4), (len(rows), 1, 1)), noise[columns]
-        )
-        self.unseen[rows] = 0
-        weight = 1 - np.exp(-seconds / MEMORY)
-        renamed = found.detected & (found.scores >= self.scores[rows] - 0.1)
-        self.names[rows[renamed]] = found.names[renamed]
-        self.scores[rows] += weight * (found.scores - self.scores[rows])
-        self.support[rows] += min(seconds / 0.1, 1) * (found.scores - BIRTH)
-        looks = self.descriptors[rows]
-        looks += (found.descriptors - looks) * (
-            (1 - np.exp(-seconds / LOOK_MEMORY)) * found.scores
-        )[:, None]
-        self.descriptors[rows] = looks / np.maximum(
-            np.linalg.norm(looks, axis=1, keepdims=True), 1e-9
-        )
-        nearness = found.disparities / boxes[columns, 3]
-        self.nearness[rows] = nearness
-        self.missed[rows] = found.missed | self.missed[rows] & ~(
-            found.detected & (found.scores >= 0.5)
-        )
+        """The tracks after a frame, `seconds` after the last. It changes these predicted ones."""
+        xyxy, values = self.xyxy, box_motion.coordinates(seen.xyxy)
+        hidden = covered(seen.xyxy, seen.xyxy[seen.scores >= BIRTH], True)
+        noise = box_motion.noise(values, seen.scores, hidden)
+        rows, columns = associate(self._side(xyxy), _side(seen, values, noise), self.ids > 0)
 
-        new = (seen.scores >= BIRTH) & seen.detected | seen.missed
+        support = np.maximum(seen.scores - BIRTH, np.where(seen.missed, LEAST_MISSED_SUPPORT, -1))
+        tentative = support * (1 - CROWDING * covered(seen.xyxy, xyxy[self.ids > 0], False))
+        gained = np.where(self.ids[rows] > 0, support[columns], tentative[columns])
+        self.support[rows] += min(seconds / PERIOD, 1) * gained
+        box_motion.correct(self.boxes, rows, values[columns], noise[columns])
+        self._absorb(rows, seen, columns, hidden, 1 - np.exp(-seconds / MEMORY))
+
+        new = seen.detected & (seen.scores >= BIRTH) | seen.missed
         new[columns] = False
-        born = seen[new]
-        inside = intersections(born.xyxy, found.xyxy) * (born.families[:, None] == found.families)
-        born = born[
-            (inside.max(axis=1, initial=0) < BIRTH_INSIDE * areas(born.xyxy))
-            | born.missed
-            | (born.scores > 0.6)
-        ]
-        tracks = self.joined(Tracks.start(born))
-        rows, found = np.concatenate([rows, np.arange(len(self), len(tracks))]), found.joined(born)
-        positions.correct(
-            tracks.places,
-            tracks.sizes,
-            rows,
-            Boxes(found.xyxy, found.scores, found.names),
-            depth,
-            pose,
-        )
-        alive = np.flatnonzero(
-            np.where(
-                tracks.ids > 0,
-                tracks.unseen <= LOST,
-                (tracks.unseen <= TENTATIVE_LOST) & (tracks.support > -0.1),
-            )
-        )
-        return tracks[alive[np.argsort(tracks.unseen[alive], kind="stable")[:MAX_TRACKS]]]
+        born = np.flatnonzero(new)
+        tracks = self
+        if len(born):
+            tracks = self.joined(Tracks.start(seen[born], noise[born], tentative[born]))
+            rows, columns = np.r_[rows, len(self) : len(tracks)], np.r_[columns, born]
+        boxes = Boxes(seen.xyxy[columns], seen.scores[columns], tracks.names[rows])
+        tracks.positions.correct(rows, boxes, depth, pose)
+        return tracks._surviving()
 
-    def visible(self, size: tuple[int, int]) -> np.ndarray:
-        xyxy = self.xyxy
-        seen = self.unseen == 0
-        area = areas(xyxy)
-        shown = areas(xyxy.clip(0, size[::-1] * 2)) / area
-        hidden = intersections(xyxy, xyxy[seen & (self.ids > 0)]).max(axis=1, initial=0) / area
-        limit = np.where(hidden > HIDDEN, HIDDEN_COAST, COAST) * np.minimum(self.support / 2, 1)
-        return (
-            (self.ids > 0)
-            & (self.scores >= LEAST_SCORE)
-            & (seen & (shown > 0) | (self.unseen <= limit) & (shown > 0.9))
-        )
+    def confirm(self, last_id: int, at_once: bool) -> int:
+        """Give the ids after `last_id` to the tracks that have earned one; return the last."""
+        rows = np.flatnonzero((self.ids == 0) & ((self.support >= CONFIRMED) | at_once))
+        self.ids[rows] = last_id + 1 + np.arange(len(rows))
+        return last_id + len(rows)
+
+    def reported(self, limits: np.ndarray) -> np.ndarray:
+        """The rows to show. `limits` is (2, 4): the least and the most of a box in the image."""
+        xyxy, seen = self.xyxy, self.unseen == 0
+        in_view = areas(xyxy.clip(*limits)) / areas(xyxy)
+        sure = (self.ids > 0) & ((self.scores >= LEAST_SCORE) | self.missed)
+        coast = np.where(covered(xyxy, xyxy[seen & sure], False) > HIDDEN, HIDDEN_COAST, COAST)
+        coasting = self.unseen <= coast * np.minimum(self.support / SETTLED, 1)
+        return np.flatnonzero(sure & np.where(seen, in_view > 0, coasting & (in_view > IN_VIEW)))
+
+    def _side(self, xyxy: np.ndarray) -> Side:
+        values, variances = kalman.mean(self.boxes), kalman.variance(self.boxes)[:, :4]
+        disparities = self.nearness * np.exp(values[:, 3])
+        looks = self.families, self.features, self.colours
+        return Side(xyxy, values.copy(), variances.copy(), *looks, disparities, self.unseen)
+
+    def _absorb(
+        self,
+        rows: np.ndarray,
+        seen: Measurements,
+        columns: np.ndarray,
+        hidden: np.ndarray,
+        weight: float,
+    ) -> None:
+        """Take in all but the boxes of the measurements in `columns`."""
+        scores = seen.scores[columns]
+        renamed = seen.detected[columns] & (scores >= 0.9 * self.scores[rows])
+        self.names[rows[renamed]] = seen.names[columns[renamed]]
+        self.scores[rows] += weight * (scores - self.scores[rows])
+        self.unseen[rows] = 0
+        self.missed[rows] |= seen.missed[columns]
+        self.nearness[rows] = (seen.disparities / (seen.xyxy[:, 3] - seen.xyxy[:, 1]))[columns]
+        # A weak or hidden box shows little of its object.
+        weights = weight * scores * (1 - 0.8 * hidden[columns])
+        appearance.blend(self.features, rows, seen.features, columns, weights)
+        appearance.blend(self.colours, rows, seen.colours, columns, weights)
+
+    def _surviving(self) -> Tracks:
+        tentative = (self.unseen <= TENTATIVE_LOST) & (self.support >= 0)
+        rows = np.flatnonzero(np.where(self.ids > 0, self.unseen <= LOST, tentative))
+        rows = np.sort(rows[np.argsort(self.unseen[rows], kind="stable")[:MAX_TRACKS]])
+        return self if len(rows) == len(self) else self[rows]
 
 
-def _centred(xyxy: np.ndarray) -> np.ndarray:
-    return np.concatenate([(xyxy[:, :2] + xyxy[:, 2:]) / 2, xyxy[:, 2:] - xyxy[:, :2]], axis=1)
-
-
-def _sides(boxes: np.ndarray) -> np.ndarray:
-    return boxes.take((2, 3, 2, 3), axis=1)
-
-
-def _noise(boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    return _sides(boxes) * np.outer(
-        1 + WEAK_NOISE * (1 - scores), (NOISE, NOISE, SIZE_NOISE, SIZE_NOISE)
-    )
+def _side(seen: Measurements, values: np.ndarray, noise: np.ndarray) -> Side:
+    looks = seen.families, seen.features, seen.colours
+    return Side(seen.xyxy, values, noise**2, *looks, seen.disparities, 1 - seen.scores)

@@ -1,7 +1,8 @@
 """Steady verdicts: the evidence on each detection, added up over time.
 
-A box takes its evidence from the earlier boxes that it overlaps. The scores have no part in that
-choice, so a higher score never makes an outcome worse, and two boxes on one object agree.
+A box takes its evidence from the earlier boxes that it overlaps, not from its track. The scores
+have no part in that choice, so a higher score never makes an outcome worse, and two boxes on one
+object agree.
 """
 
 from __future__ import annotations
@@ -10,168 +11,223 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from context_proposals.core.boxes import areas, intersections
+from context_proposals.core.boxes import Boxes
 from context_proposals.fusion import Verdict
+from context_proposals.fusion.groups import groups_of
+from context_proposals.runtime.compiled import depends_on, kernel
+from context_proposals.tracking import appearance, overlaps
 from context_proposals.tracking.observations import MAX_BOXES, Observations
+from context_proposals.tracking.overlaps import area, shared
+from context_proposals.tracking.table import Table
 
-# Seconds for which a verdict may answer a box that has no frame.
-FRESH = 0.3
+# Seconds for which a verdict may answer a box that has no frame, less the rounding of a stamp.
+FRESH = 0.3 - 1e-6
 # Seconds after which a box that has gone is forgotten, if it was rejected and if it was kept.
-FORGET_REJECTED, FORGET_KEPT = 0.5, 1.5
+FORGET_REJECTED, FORGET_KEPT = 0.55, 1.55
 # Frames so many seconds apart count as independent. Closer ones count in proportion.
 INDEPENDENT = 0.2
-# Log-odds. One frame counts for at most STRONGEST, and from CLEAR on it keeps the box by itself.
-STRONGEST, CLEAR = 2.0, 1.5
+# Log-odds that one frame counts for: at least, at most against a box, and at most for it.
+LEAST, MOST_AGAINST, MOST_FOR = 1.0, 2.0, 8.0
+# From this margin on, one frame keeps a box whatever came before.
+CLEAR = 2.0
 # The sum stays within these. The upper one outlasts three seconds of the strongest rejections.
-LOWEST, HIGHEST = -2.0, 3.0 * STRONGEST / INDEPENDENT
-# A verdict that has just turned starts this far from turning back.
-HYSTERESIS = 1.0
+LOWEST, HIGHEST = -2.0, 3.0 * MOST_AGAINST / INDEPENDENT
 # The IoU from which a box inherits evidence for it, and against it.
 NEAR, SAME_PLACE = 0.3, 0.5
-# A box that lies by this share on a well-seen one that has gone is its object, fallen or hidden.
-REMAINDER, WELL_SEEN = 0.1, 3.0
-# Signs that something else has come to a rejected box's place: less similar features, another
-# disparity (pixels, and a share), or a score that has risen by so much.
-SAME_LOOK, DISPARITY_STEP, DISPARITY_SHARE, SCORE_STEP = 0.93, 1.0, 0.1, 0.3
+# Where a well-seen box has gone, a new one that has this share on it, and at least this share of
+# its area, may be its object: fallen, or partly hidden.
+WELL_SEEN, REMAINDER = MOST_FOR, 0.1
+# Signs that something else has come to a rejected box's place: other features, or a disparity
+# that differs by so many pixels and this share. Without a frame: a score that has risen so much.
+OTHER_FEATURES, DISPARITY_STEP, DISPARITY_SHARE, SCORE_STEP = 0.07, 1.0, 0.1, 0.3
 # Seconds over which a box's velocity is averaged.
-SMOOTHING = 0.15
+SMOOTHING = 0.1
 
 
 @dataclass(eq=False)
-class VerdictHistory(Observations):
-    """The boxes last seen. It is never changed, so other threads may read it.
+class VerdictHistory(Table):
+    """The people's and vehicles' boxes last seen. It never changes, so any thread may read it.
 
     Attributes:
         stamps: when each was seen.
         velocities: (N, 2) pixels a second.
+        judged: whether that frame judged it.
+        gains: the factor by which that frame changed the odds of its score.
         sums: the evidence so far, in log-odds: negative for a rejected box.
-        judged: whether its last frame judged it.
-        reasons: the last finding against it.
-        gains: the factor by which its last frame changed its score's odds.
+        reasons, features, disparities: of a rejected box, in the last frame that had a finding.
     """
 
+    xyxy: np.ndarray
+    groups: np.ndarray
+    scores: np.ndarray
     stamps: np.ndarray
     velocities: np.ndarray
-    sums: np.ndarray
     judged: np.ndarray
-    reasons: np.ndarray
     gains: np.ndarray
+    sums: np.ndarray
+    reasons: np.ndarray
+    features: np.ndarray
+    disparities: np.ndarray
 
     @classmethod
-    def start(cls, stamp: float, seen: Observations, verdict: Verdict) -> VerdictHistory:
-        """The boxes of one frame, with no past."""
-        margins = verdict.margins[seen.rows]
-        judged = margins < np.inf
-        return cls(
-            **vars(seen),
-            stamps=np.full(len(seen), stamp),
-            velocities=np.zeros((len(seen), 2)),
-            sums=np.where(judged, margins.clip(-STRONGEST, STRONGEST), 0),
-            judged=judged,
-            reasons=verdict.reasons[seen.rows],
-            gains=_odds(verdict.scores[seen.rows]) / _odds(seen.scores),
+    def empty(cls) -> VerdictHistory:
+        nothing = Boxes.empty()
+        return cls._start(0.0, Observations.of(nothing), Verdict.unjudged(nothing, ""))[0]
+
+    @classmethod
+    def _start(
+        cls, stamp: float, seen: Observations, verdict: Verdict
+    ) -> tuple[VerdictHistory, np.ndarray]:
+        """The boxes of one frame with no past, and their rows in the verdict."""
+        groups = groups_of(verdict.detections)[seen.rows]
+        if (groups < 0).any():
+            seen, groups = seen[groups >= 0], groups[groups >= 0]
+        margins, count = verdict.margins[seen.rows], len(seen)
+        counted = np.where(
+            margins < 0, margins.clip(-MOST_AGAINST, -LEAST), margins.clip(LEAST, MOST_FOR)
         )
+        history = cls(
+            xyxy=seen.xyxy,
+            groups=groups,
+            scores=seen.scores,
+            stamps=np.full(count, stamp),
+            velocities=np.zeros((count, 2)),
+            judged=margins < np.inf,
+            gains=_odds(verdict.scores[seen.rows]) / _odds(seen.scores),
+            sums=np.where(margins < np.inf, counted, 0),
+            reasons=verdict.reasons[seen.rows],
+            features=seen.features.copy(),
+            disparities=seen.disparities.copy(),
+        )
+        return history, seen.rows
 
     def update(
         self, stamp: float, seen: Observations, verdict: Verdict, shift: np.ndarray
     ) -> tuple[VerdictHistory, Verdict]:
-        """The history after this frame, and its steady verdict. `seen` are its detections."""
-        now = VerdictHistory.start(stamp, seen, verdict)
-        past = self[
-            np.abs(stamp - self.stamps) <= np.where(self.sums < 0, FORGET_REJECTED, FORGET_KEPT)
-        ]
-        past.xyxy += np.tile(shift, 2)
-        if not (len(past) and len(now)):
-            return now.joined(past), verdict
-        overlaps, remainders = past._overlaps(stamp, seen)
-        continued = overlaps.max(axis=0) >= NEAR
-        sources, linked = past._sources(
-            overlaps, remainders & ~continued & (past.sums >= WELL_SEEN)
-        )
+        """The history after a frame, and that frame's steady verdict.
 
-        before, own = past.sums[sources], now.sums
-        step = np.abs(seen.disparities - past.disparities[sources])
-        unchanged = (
-            (np.einsum("nc,nc->n", seen.descriptors, past.descriptors[sources]) >= SAME_LOOK)
-            & ~(step > DISPARITY_STEP + DISPARITY_SHARE * np.abs(seen.disparities))
-            & (seen.scores < past.scores[sources] + SCORE_STEP)
-            & (own < CLEAR)
-        )
-        linked &= (before >= 0) | unchanged | (own < 0)
-        elapsed = stamp - past.stamps[sources]
-        sums = (before + (elapsed / INDEPENDENT).clip(0, 1) * own).clip(LOWEST, HIGHEST)
-        sums = np.where((sums < 0) != (before < 0), np.copysign(HYSTERESIS, sums), sums)
-        now.sums = np.where(
-            linked & (now.judged | (before >= 0)),
-            sums,
-            own + np.where(own >= 0, HYSTERESIS, -HYSTERESIS) * now.judged,
-        )
-        now.reasons = np.where(linked & now.judged & (own >= 0), past.reasons[sources], now.reasons)
+        Args:
+            seen: the verdict's detections.
+            shift: (2,) pixels by which the whole picture has jumped.
+        """
+        now, rows = self._start(stamp, seen, verdict)
+        past = self._remembered(stamp)
+        offsets = past._offsets(stamp) + shift
+        sources, nearest, replaced = past._link(offsets, now.xyxy, now.groups, True)
+        now._add_evidence(past, sources, verdict.margins[rows])
 
-        nearest = overlaps.argmax(axis=1)
-        moved = np.flatnonzero(overlaps.max(axis=1) >= NEAR)
+        moved = np.flatnonzero(nearest >= 0)
         origins = nearest[moved]
-        elapsed = (stamp - past.stamps[origins]).clip(0)[:, None]
-        offsets = now.xyxy[moved] - past.xyxy[origins]
-        errors = (offsets[:, :2] + offsets[:, 2:]) / 2 - elapsed * past.velocities[origins]
+        steps = now.xyxy[moved] - past.xyxy[origins]
+        errors = (steps[:, :2] + steps[:, 2:]) / 2 - offsets[origins]
+        elapsed = np.abs(stamp - past.stamps[origins, None])
         now.velocities[moved] = past.velocities[origins] + errors / (elapsed + SMOOTHING)
 
         margins, reasons = verdict.margins.copy(), verdict.reasons.copy()
-        margins[seen.rows] = np.where(now.judged, now.sums, np.inf)
-        reasons[seen.rows] = now.reasons
-        gone = overlaps.max(axis=0) < SAME_PLACE
-        gone[origins] = False
-        history = now.joined(past[np.flatnonzero(gone)[:MAX_BOXES]])
-        return history, replace(verdict, margins=margins, reasons=reasons)
+        margins[rows], reasons[rows] = np.where(now.judged, now.sums, np.inf), now.reasons
+        gone = past[np.flatnonzero(~replaced)[:MAX_BOXES]]
+        gone.xyxy += (*shift, *shift)
+        is_late = stamp < self.stamps.max(initial=-np.inf)
+        return self if is_late else now.joined(gone), replace(
+            verdict, margins=margins, reasons=reasons
+        )
 
-    def recall(self, stamp: float, verdict: Verdict) -> Verdict:
-        """An unjudged verdict, in which each box that continues a fresh one takes its outcome."""
-        seen = Observations.of(verdict.detections)
-        ages = np.abs(stamp - self.stamps)
-        if not (len(seen) and (ages < FRESH).any()):
+    def recall(self, stamp: float, detections: Boxes, reason: str) -> Verdict:
+        """Each box that continues a freshly judged one takes its outcome; no other is judged."""
+        verdict, past = Verdict.unjudged(detections, reason), self._remembered(stamp)
+        if not len(past):
             return verdict
-        overlaps, _ = self._overlaps(stamp, seen)
-        overlaps[:, ages > FORGET_KEPT] = 0
-        sources, linked = self._sources(overlaps, False)
-        linked &= (
-            self.judged[sources] & (ages[sources] < FRESH) & (seen.scores >= 0) & (seen.scores <= 1)
+        rows, groups = Observations.usable(detections), groups_of(detections)
+        sources, _, _ = past._link(past._offsets(stamp), detections.xyxy[rows], groups[rows], False)
+        scores = detections.scores[rows]
+        answered = (
+            (sources >= 0)
+            & (past.judged & (np.abs(stamp - past.stamps) < FRESH))[sources]
+            & (scores >= 0)
+            & (scores <= 1)
+            & ((past.sums[sources] >= 0) | (scores < past.scores[sources] + SCORE_STEP))
         )
-        linked &= (self.sums[sources] >= 0) | (seen.scores < self.scores[sources] + SCORE_STEP)
-        rows, sources = seen.rows[linked], sources[linked]
-        margins, reasons, scores = (
-            verdict.margins.copy(),
-            verdict.reasons.copy(),
-            verdict.scores.copy(),
-        )
-        margins[rows], reasons[rows] = self.sums[sources], self.reasons[sources]
-        odds = _odds(scores[rows]) * self.gains[sources]
-        scores[rows] = odds / (1 + odds)
-        return Verdict(
-            verdict.detections,
-            margins,
-            reasons,
-            scores,
-            "" if len(rows) else verdict.standing_aside,
-        )
+        rows, sources = rows[answered], sources[answered]
+        odds = _odds(scores[answered]) * past.gains[sources]
+        verdict.margins[rows], verdict.reasons[rows] = past.sums[sources], past.reasons[sources]
+        verdict.scores[rows] = odds / (1 + odds)
+        return replace(verdict, standing_aside="") if len(rows) else verdict
 
-    def _overlaps(self, stamp: float, seen: Observations) -> tuple[np.ndarray, np.ndarray]:
-        predicted = self.xyxy + np.tile(self.velocities * (stamp - self.stamps)[:, None], 2)
-        shared = intersections(seen.xyxy, predicted) * (seen.families[:, None] == self.families)
-        new, old = areas(seen.xyxy)[:, None], areas(predicted)
-        return shared / (new + old - shared), (shared > REMAINDER * new) & (new > 0.1 * old)
-
-    def _sources(
-        self, overlaps: np.ndarray, remainders: np.ndarray | bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """For each box, the most favourable row that it continues, and whether there is one."""
-        same = overlaps >= SAME_PLACE
-        near = (overlaps >= NEAR) & (self.sums >= 0) & ~same.any(axis=1, keepdims=True)
-        candidates = same | near | remainders & ~same.any(axis=1, keepdims=True)
-        return np.where(candidates, self.sums, -np.inf).argmax(axis=1), np.asarray(
-            candidates.any(axis=1)
+    def _add_evidence(self, past: VerdictHistory, sources: np.ndarray, margins: np.ndarray) -> None:
+        """Carry the evidence of each row's source over to this frame, whose own `margins` are."""
+        rows = np.flatnonzero(sources >= 0)
+        sources, own = sources[rows], self.sums[rows]
+        before, disparities = past.sums[sources], past.disparities[sources]
+        step = np.abs(self.disparities[rows] - disparities)
+        still_false = (
+            (margins[rows] < CLEAR)
+            & (appearance.distances(self.features, rows, past.features, sources) < OTHER_FEATURES)
+            & ~(step > DISPARITY_STEP + DISPARITY_SHARE * np.abs(disparities))
         )
+        weights = ((self.stamps[rows] - past.stamps[sources]) / INDEPENDENT).clip(0, 1)
+        sums = (before + weights * own).clip(LOWEST, HIGHEST)
+        # A box with no past, or one that has just turned, starts from its own frame's evidence.
+        continues = ((before > 0) | (before < 0) & still_false) & ((sums < 0) == (before < 0))
+        self.sums[rows] = np.where(
+            continues, np.where(own > 0, np.where(sums > 0, np.maximum(sums, own), sums), sums), own
+        )
+        # Compared with the last finding rather than the last frame, a slow change shows too.
+        held = continues & (sums < 0) & (own > 0)
+        for column in ("reasons", "features", "disparities"):
+            getattr(self, column)[rows[held]] = getattr(past, column)[sources[held]]
+
+    def _remembered(self, stamp: float) -> VerdictHistory:
+        young = np.abs(stamp - self.stamps) <= np.where(self.sums < 0, FORGET_REJECTED, FORGET_KEPT)
+        return self if young.all() else self[young]
+
+    def _offsets(self, stamp: float) -> np.ndarray:
+        return self.velocities * (stamp - self.stamps)[:, None]
+
+    def _link(
+        self, offsets: np.ndarray, xyxy: np.ndarray, groups: np.ndarray, remainders: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        predicted = self.xyxy + np.concatenate([offsets, offsets], axis=1)
+        well_seen = WELL_SEEN if remainders else np.inf
+        return _link(xyxy, groups, predicted, self.groups, self.sums, well_seen)
+
+
+@kernel
+@depends_on(overlaps)
+def _link(
+    xyxy: np.ndarray,
+    groups: np.ndarray,
+    past: np.ndarray,
+    past_groups: np.ndarray,
+    sums: np.ndarray,
+    well_seen: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each new box, the most favourable past one that it continues and the nearest, or -1.
+
+    Then for each past box, whether a new one takes its place.
+    """
+    sources, nearest = np.full(len(xyxy), -1), np.full(len(xyxy), -1)
+    replaced = np.zeros(len(past), np.bool_)
+    for n in range(len(xyxy)):
+        most = NEAR
+        for m in range(len(past)):
+            overlap = overlaps.iou(xyxy, n, past, m) if groups[n] == past_groups[m] else 0.0
+            if overlap >= most:
+                nearest[n], most = m, overlap
+            if overlap >= SAME_PLACE:
+                replaced[m] = True
+                if sources[n] < 0 or sums[m] > sums[sources[n]]:
+                    sources[n] = m
+        if nearest[n] >= 0:
+            replaced[nearest[n]] = True
+            if sources[n] < 0 and sums[nearest[n]] > 0:
+                sources[n] = nearest[n]
+    for m in np.flatnonzero(~replaced & (sums >= well_seen)):
+        for n in np.flatnonzero((sources < 0) & (groups == past_groups[m])):
+            if REMAINDER * area(past, m) < area(xyxy, n) < shared(xyxy, n, past, m) / REMAINDER:
+                sources[n] = m
+    return sources, nearest, replaced
 
 
 def _odds(scores: np.ndarray) -> np.ndarray:
-    scores = scores.clip(1e-6, 1 - 1e-6)
+    scores = np.minimum(np.maximum(scores, 1e-6), 1 - 1e-6)
     return scores / (1 - scores)
