@@ -133,9 +133,7 @@ class Pipeline:
     ) -> Evidence:
         """Run the stages that look at pixels. The arguments are those of `process`."""
         left = checked_image(left, "left")
-        _check_type(
-            "camera", camera, StereoCamera, "StereoCamera.from_projections(left_p, right_p)"
-        )
+        check_type("camera", camera, StereoCamera, "StereoCamera.from_projections(left_p, right_p)")
         depth = self.matcher.depth_of(left, right, camera, disparity)
         fault = (
             pair_fault(left, right, depth)
@@ -159,7 +157,7 @@ class Pipeline:
             detections: any detector's boxes in the left image, with scores in [0, 1].
             disparity: a camera driver's own, which replaces our matcher's.
         """
-        _check_type("detections", detections, Boxes, "Boxes(xyxy, scores, names)")
+        check_type("detections", detections, Boxes, "Boxes(xyxy, scores, names)")
         detections = Boxes.empty() if detections is None else detections
         evidence = self.observe(left, right, camera, disparity)
         return self.conclude(evidence, self.proposer.propose(evidence), detections)
@@ -189,6 +187,6 @@ class Pipeline:
         _ = result.labels
 
 
-def _check_type(name: str, value: object, kind: type, remedy: str) -> None:
+def check_type(name: str, value: object, kind: type, remedy: str) -> None:
     if not (value is None or isinstance(value, kind)):
         raise InputError(f"The argument {name} is {type(value).__name__}: pass {remedy}, or None.")

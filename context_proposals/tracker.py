@@ -17,7 +17,7 @@ from context_proposals.core.settings import Settings
 from context_proposals.depth import Depth
 from context_proposals.fusion import Verdict
 from context_proposals.fusion.judgement import CONFIDENT, MATCH
-from context_proposals.pipeline import Pipeline, Result, _check_type
+from context_proposals.pipeline import Pipeline, Result, check_type
 from context_proposals.proposals.evidence import Evidence
 from context_proposals.semantics.layout import FEATURE_CHANNELS
 from context_proposals.semantics.network_output import NetworkOutput
@@ -100,7 +100,7 @@ class Tracker:
         if left is not None:
             result = self.pipeline.process(left, right, camera, detections, disparity)
         else:
-            _check_type("detections", detections, Boxes, "Boxes(xyxy, scores, names)")
+            check_type("detections", detections, Boxes, "Boxes(xyxy, scores, names)")
             nothing = Boxes.empty()
             verdict = self.recall(stamp, detections or nothing)
             result = Result(nothing, nothing, verdict, nothing, None)  # type: ignore[arg-type]

@@ -74,7 +74,7 @@ def _log_odds(tracks: Side, seen: Side, weights: Weights) -> np.ndarray:
             for k in range(4):
                 variance = tracks.variances[t, k] + seen.variances[n, k]
                 error = (seen.values[n, k] - tracks.values[t, k]) ** 2
-                if k < 2 and error > GATE**2 * variance or tracks.families[t] != seen.families[n]:
+                if (k < 2 and error > GATE**2 * variance) or tracks.families[t] != seen.families[n]:
                     break
                 misfit, spread = misfit * (1 + error / (TAIL * variance)), spread * variance
             else:

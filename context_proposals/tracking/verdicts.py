@@ -168,9 +168,8 @@ class VerdictHistory(Table):
         sums = (before + weights * own).clip(LOWEST, HIGHEST)
         # A box with no past, or one that has just turned, starts from its own frame's evidence.
         continues = ((before > 0) | (before < 0) & still_false) & ((sums < 0) == (before < 0))
-        self.sums[rows] = np.where(
-            continues, np.where(own > 0, np.where(sums > 0, np.maximum(sums, own), sums), sums), own
-        )
+        sums = np.where(sums > 0, np.maximum(sums, own), sums)
+        self.sums[rows] = np.where(continues, sums, own)
         # Compared with the last finding rather than the last frame, a slow change shows too.
         held = continues & (sums < 0) & (own > 0)
         for column in ("reasons", "features", "disparities"):
@@ -221,9 +220,13 @@ def _link(
             replaced[nearest[n]] = True
             if sources[n] < 0 and sums[nearest[n]] > 0:
                 sources[n] = nearest[n]
-    for m in np.flatnonzero(~replaced & (sums >= well_seen)):
-        for n in np.flatnonzero((sources < 0) & (groups == past_groups[m])):
-            if REMAINDER * area(past, m) < area(xyxy, n) < shared(xyxy, n, past, m) / REMAINDER:
+    for m in range(len(past)):
+        for n in range(len(xyxy) if sums[m] >= well_seen and not replaced[m] else 0):
+            if (
+                sources[n] < 0
+                and groups[n] == past_groups[m]
+                and REMAINDER * area(past, m) < area(xyxy, n) < shared(xyxy, n, past, m) / REMAINDER
+            ):
                 sources[n] = m
     return sources, nearest, replaced
 

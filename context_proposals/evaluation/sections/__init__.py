@@ -15,6 +15,7 @@ from context_proposals.evaluation.sections import (
     robustness,
     safety,
     summary,
+    tracking,
 )
 
 OBJECTS = "kitti/val"
@@ -45,6 +46,8 @@ SECTIONS = {
     "disparity": Section("kitti_stereo/val", pixels.disparity),
     "distance": Section(OBJECTS, pixels.distance),
     "obstacles": Section(obstacles.SCANS, obstacles.obstacles, (obstacles.IMAGES,)),
+    "tracking": Section("sequences/val", tracking.tracking),
+    "tracking-train": Section("sequences/train", tracking.tracking),
     "curves": Section(OBJECTS, proposals.curves),
     "edgeboxes": Section(OBJECTS, proposals.beside_edge_boxes),
 }
