@@ -1,9 +1,15 @@
-"""A thin cloud of what stands in the way: no ground, no sky and no stray matches."""
+"""A thin cloud of what stands in the way: no ground, no sky and no stray matches.
+
+Samples of the image vote in a u-disparity map (columns by disparities), where whatever is
+upright gathers its votes in one cell. A cell counts if it is tall, or if it is low but wide.
+"""
 
 from __future__ import annotations
 
 import math
 
+import cv2
+import numba
 import numpy as np
 
 from context_proposals.core.camera import StereoCamera
@@ -15,85 +21,188 @@ MAX_POINTS = 4000
 SPACING = math.radians(0.25)  # Between the rays that are sampled: 9 cm at 20 m.
 MAX_RANGE = 40.0  # Metres.
 MIN_PARALLAX = 1.0  # Pixels. With less, a point may be the sky.
-# Lower points are the ground: a share of the camera's height, which is 25 cm on a car and 4 cm
-# on a small robot, within limits in metres.
-CLEARANCE, MIN_CLEARANCE, MAX_CLEARANCE = 0.15, 0.04, 0.25
+GROUND_NOISE = 1.0  # Pixels of disparity: twice the matcher's.
+# The least rise from the ground just before it that makes an obstacle: a share of the camera's
+# height, within limits in metres. On a car it is more than a kerb and less than a lying person.
+RISE, MIN_RISE, MAX_RISE = 0.11, 0.03, 0.18
+CLEARANCE = 1.4  # Rises. The ground may lie this far above its plane, as a pavement does.
 # Metres. Higher points are overhead: Nav2's max_obstacle_height, or more for a tall vehicle.
 CEILING, HEADROOM = 2.0, 0.3
-DISPARITY_NOISE = 0.5  # Pixels.
-# A point counts if its surface goes on for this many samples up and down. The matcher's mistakes
-# are streaks along a row, so a level bar, such as a barrier, must be longer and higher.
-UPRIGHT_REACH, LEVEL_REACH, LEVEL_CLEARANCES = 2, 8, 2
-SAME_DEPTH = 0.03  # The share by which one surface's neighbouring depths may differ.
+
+# The map's bins are even in the root of the parallax: each is 3 % of the depth at 40 pixels.
+BINS_PER_ROOT, MAX_PARALLAX = 10, 1024
+GROUND_BINS = (2, 6)  # The ground just before a cell lies from and up to this many bins nearer.
+# A matcher spreads an object's depth over the plain background beside it, so a vote's weight is
+# the image's relative contrast there. Even the plainest surface keeps a share.
+FULL_CONTRAST, DARK_LEVEL, MIN_WEIGHT, WEIGHT_WITHOUT_IMAGE = 0.2, 20, 0.2, 0.4
+TALL_VOTES = 2.0
+# That fringe also has less than this share of the votes of a column this near.
+FRINGE_SHARE, FRINGE_COLUMNS = 0.4, 2
+WIDE_COLUMNS = 4  # A low thing must reach this many columns to either side of its middle.
+SKIRT_COLUMNS = 8  # This near to a tall thing, a low one is its depth spreading over the ground.
+
+_NO_IMAGE = np.empty((0, 0, 1), np.uint8)
 
 
 def find_obstacles(
-    disparity: np.ndarray, camera: StereoCamera, ground: GroundPlane | None
+    disparity: np.ndarray,
+    camera: StereoCamera,
+    ground: GroundPlane | None,
+    image: np.ndarray | None = None,
 ) -> np.ndarray:
     """(M, 3) float32 metres in the left optical frame, at most MAX_POINTS, from (H, W) pixels.
 
     Without a ground plane nothing is left out for its height, since any point may be in the way.
+    `image` is the left one, uint8 BGR or grey, of the same size. It sharpens objects' outlines.
     """
-    plane, lowest, highest = np.zeros(4), -np.inf, np.inf
+    plane, rise, highest = np.array([0, 0, 0, 1], np.float32), 0.0, math.inf  # All is 1 m high.
     if ground:
-        plane = np.append(ground.normal, ground.height)
-        lowest = min(max(CLEARANCE * ground.height, MIN_CLEARANCE), MAX_CLEARANCE)
+        plane = np.append(ground.normal, ground.height).astype(np.float32)
+        rise = min(max(RISE * ground.height, MIN_RISE), MAX_RISE)
         highest = max(CEILING, ground.height + HEADROOM)
-    step = max(round(SPACING * camera.fx), 1)
-    return _obstacles(
-        read_only(disparity), sgm_ops.as_floats(camera), read_only(plane), lowest, highest, step
-    )
+    step = max(round(SPACING * camera.fx), math.ceil(2 * disparity.shape[1] / MAX_POINTS))
+    disparity, rig = read_only(disparity), sgm_ops.as_floats(camera)
+    pixels = read_only(_NO_IMAGE if image is None else np.atleast_3d(image))
+    samples, votes, raised = _vote(disparity, pixels, rig, plane, rise, highest, step)
+    if not len(samples):
+        return np.empty((0, 3), np.float32)
+    return _thinned(disparity, rig, step, samples, *_tall_and_wide(votes, raised))
+
+
+def _tall_and_wide(votes: np.ndarray, raised: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two uint8 masks of the map's cells."""
+
+    def window(bins: int, columns: int) -> np.ndarray:
+        return np.ones((2 * bins + 1, 2 * columns + 1), np.uint8)
+
+    own, strongest = cv2.dilate(votes, window(1, 0)), cv2.dilate(votes, window(1, FRINGE_COLUMNS))
+    tall = ((votes >= TALL_VOTES) & (own >= FRINGE_SHARE * strongest)).view(np.uint8)
+    width = 2 * WIDE_COLUMNS + 1
+    runs = cv2.boxFilter(raised, -1, (width, 1), normalize=False) >= width - 1  # Noise makes gaps.
+    wide = runs > cv2.dilate(tall, window(1, SKIRT_COLUMNS))
+    return tall, wide.view(np.uint8)
 
 
 @kernel
 @depends_on(sgm_ops)
-def _obstacles(
+def _vote(
     disparity: np.ndarray,
+    image: np.ndarray,
     camera: tuple[float, ...],
     plane: np.ndarray,
-    lowest: float,
+    rise: float,
     highest: float,
     step: int,
-) -> np.ndarray:
-    grid = disparity[step // 2 :: step, step // 2 :: step] - np.float32(camera[5])
-    rows, columns = grid.shape
-    stride = -(-columns // MAX_POINTS)
-    quota = MAX_POINTS // -(-columns // stride)
-    points, count = np.empty((MAX_POINTS, 3), np.float32), 0
-    found = np.empty((rows, 3), np.float32)
-    for column in range(0, columns, stride):
-        size = 0
-        for row in range(rows):
-            if not MIN_PARALLAX <= grid[row, column] < np.inf:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The samples above the ground, and two (bins, columns) maps of them.
+
+    A sample is its row, column and bin, and whether it is raised above the ground before it.
+    One map has the votes of those that are clear of the plane, the other a 1 for a raised one.
+    Each also counts in the bin on either side of its own.
+    """
+    levels, heights, depths = _measure(disparity, camera, plane, step)
+    rows, columns = levels.shape
+    shape = (GROUND_BINS[1] + (levels.max() if levels.size else 0), columns)
+    votes, raised = np.zeros(shape, np.float32), np.zeros(shape, np.uint8)
+    floor_sums, floor_counts = np.zeros(shape, np.float32), np.zeros(shape, np.int16)
+    # The ground's own points scatter by this much for each metre of depth.
+    scatter = GROUND_NOISE * plane[3] / (camera[0] * camera[4]) if rise else 0.0
+    samples, count = np.empty((rows * columns, 4), np.int16), 0
+    for row in range(rows - 1, -1, -1):  # Upwards, so that the nearer ground comes first.
+        for column in range(columns):
+            level, height = levels[row, column], heights[row, column]
+            if level == 0 or not height < highest:
                 continue
-            u, v = column * step + step // 2, row * step + step // 2
-            x, y, z = cpu.back_project(disparity[v, u], u, v, camera)
-            height = plane[0] * x + plane[1] * y + plane[2] * z + plane[3]
-            # The ground's own points scatter by this much, so far ones need to be higher.
-            scatter = plane[3] * DISPARITY_NOISE / grid[row, column]
-            in_the_way = z < MAX_RANGE and lowest < height < highest and height >= 2 * scatter
-            if in_the_way and (
-                _continues(grid[:, column], row, UPRIGHT_REACH)
-                or (
-                    height > LEVEL_CLEARANCES * lowest
-                    and _continues(grid[row], column, LEVEL_REACH)
-                )
-            ):
-                found[size] = x, y, z
-                size += 1
-        # Evenly spread by depth, so that a column's nearest point always stays.
-        order, kept = np.argsort(found[:size, 2]), min(size, quota)
-        for rank in range(kept):
-            points[count] = found[order[rank * size // kept]]
-            count += 1
-    return points[:count].copy()
+            least_rise = max(rise, scatter * depths[row, column])
+            clearance = max(CLEARANCE * rise, least_rise)
+            is_clear, is_raised = height > clearance, height > clearance + least_rise
+            if not is_clear:
+                floor_sums[level, column] += height
+                floor_counts[level, column] += 1
+            if height > least_rise and not is_raised:
+                total, seen = 0.0, 0
+                for nearer in range(level + GROUND_BINS[0], level + GROUND_BINS[1]):
+                    total += floor_sums[nearer, column]
+                    seen += floor_counts[nearer, column]
+                is_raised = height - total / max(seen, 1) > least_rise
+            if not (is_clear or is_raised):
+                continue
+            above, below = levels[max(row - 1, 0), column], levels[min(row + 1, rows - 1), column]
+            if min(abs(above - level), abs(below - level)) <= 1:  # Or else it is a speck.
+                weight = _weight(image, row, column, step) if is_clear else 0.0
+                for near in range(level - 1, level + 2):
+                    votes[near, column] += weight
+                    raised[near, column] |= is_raised
+                samples[count, 0], samples[count, 1], samples[count, 2] = row, column, level
+                samples[count, 3] = is_raised
+                count += 1
+    return samples[:count], votes, raised
 
 
 @kernel
-def _continues(parallax: np.ndarray, at: int, reach: int) -> bool:
-    """Whether the samples within `reach` along a line all lie at about this one's depth."""
-    tolerance = max(SAME_DEPTH * parallax[at], DISPARITY_NOISE)
-    for other in range(max(at - reach, 0), min(at + reach + 1, len(parallax))):
-        if not abs(parallax[other] - parallax[at]) < tolerance:
-            return False
-    return True
+@depends_on(sgm_ops)
+def _measure(
+    disparity: np.ndarray, camera: tuple[float, ...], plane: np.ndarray, step: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each sample's bin, which is 0 if it is unknown or far, and its height and depth."""
+    grid = disparity[step // 2 :: step, step // 2 :: step]
+    levels, heights = np.empty(grid.shape, np.int16), np.empty(grid.shape, np.float32)
+    depths = grid.copy()
+    least = np.float32(max(MIN_PARALLAX, camera[0] * camera[4] / MAX_RANGE))
+    a, b, c, offset = plane[0], plane[1], plane[2], plane[3]
+    for row in range(len(grid)):
+        level, height, line = levels[row], heights[row], depths[row]
+        for column in range(len(line)):
+            u, v = np.int32(column * step + step // 2), row * step + step // 2
+            x, y, z = cpu.back_project(line[column], u, v, camera)
+            parallax = line[column] - camera[5]
+            known = (parallax >= least) & (parallax < np.inf)
+            root = np.sqrt(min(parallax, np.float32(MAX_PARALLAX)) if known else np.float32(0))
+            level[column] = np.int32(np.float32(BINS_PER_ROOT) * root)
+            height[column], line[column] = a * x + b * y + c * z + offset, z
+    return levels, heights, depths
+
+
+@numba.njit(error_model="numpy", inline="always")
+def _weight(image: np.ndarray, row: int, column: int, step: int) -> float:
+    if image.size == 0:
+        return WEIGHT_WITHOUT_IMAGE
+    u, v, reach = column * step + step // 2, row * step + step // 2, max(step // 2, 1)
+    green, last = image.shape[2] // 2, image.shape[1] - 1
+    left, right = image[v, max(u - reach, 0), green], image[v, min(u + reach, last), green]
+    contrast = abs(np.float32(right) - np.float32(left)) / (image[v, u, green] + DARK_LEVEL)
+    return min(max(contrast * (1 / FULL_CONTRAST), MIN_WEIGHT), 1.0)
+
+
+@kernel
+@depends_on(sgm_ops)
+def _thinned(
+    disparity: np.ndarray,
+    camera: tuple[float, ...],
+    step: int,
+    samples: np.ndarray,
+    tall: np.ndarray,
+    wide: np.ndarray,
+) -> np.ndarray:
+    """Of the samples in cells that count, each column's nearest and an even share of the rest."""
+    grid, columns = disparity[step // 2 :: step, step // 2 :: step], tall.shape[1]
+    kept, count = np.empty(len(samples), np.int32), 0
+    nearest, greatest = np.full(columns, -1), np.full(columns, -np.inf)
+    for index in range(len(samples)):
+        row, column, level = samples[index, 0], samples[index, 1], samples[index, 2]
+        if tall[level, column] or samples[index, 3] & wide[level, column]:
+            kept[count] = index
+            count += 1
+            if grid[row, column] > greatest[column]:
+                nearest[column], greatest[column] = index, grid[row, column]
+    points, size, owed = np.empty((MAX_POINTS, 3), np.float32), 0, 0
+    for index in kept[:count]:
+        row, column = samples[index, 0], samples[index, 1]
+        owed += min(MAX_POINTS - columns, count)
+        if owed >= count or index == nearest[column]:
+            u, v = column * step + step // 2, row * step + step // 2
+            point = cpu.back_project(grid[row, column], u, v, camera)
+            points[size, 0], points[size, 1], points[size, 2] = point
+            size += 1
+        owed -= count if owed >= count else 0
+    return points[:size].copy()

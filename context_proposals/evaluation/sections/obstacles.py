@@ -27,13 +27,15 @@ def obstacles(sample: Sample) -> dict[str, Finding]:
             raise InputError(f"{scans[index]} has no calibrated pair in {IMAGES}: restore it.")
         points = sample.pipeline.matcher.measure(frame.left, frame.right, frame.camera).obstacles
         assert points is not None
-        edges = (np.array([0, frame.left.shape[1]]) - frame.camera.cx) / frame.camera.fx
-        left, right = np.degrees(np.arctan(edges))
-        counts += bearings.score_bearings(points, read_scan(scans[index]), (left, right))
+        scan = read_scan(scans[index])
+        counts += bearings.score_bearings(points, scan, frame.camera, frame.left.shape[:2])
         sizes.append(len(points))
     row = {
         "blocked bearings": counts["blocked"],
         "marked, %": 100 * counts["marked"] / (counts["blocked"] or np.nan),
+        "of those in both images, %": 100
+        * counts["visible and marked"]
+        / (counts["visible"] or np.nan),
         "free bearings": counts["free"],
         "falsely marked, %": 100 * counts["falsely marked"] / (counts["free"] or np.nan),
         "not beside a blocked one, %": 100 * counts["in the open"] / (counts["free"] or np.nan),
@@ -42,7 +44,8 @@ def obstacles(sample: Sample) -> dict[str, Finding]:
     note = (
         f"Bearings of 1° in the camera's view. One is blocked if lidar finds something "
         f"{bearings.LOWEST:g} to {bearings.HIGHEST:g} m above the road, and marked if our nearest "
-        f"point has its range to within {100 * bearings.RANGE_TOLERANCE:g} %. This is a training "
+        f"point has its range to within {100 * bearings.RANGE_TOLERANCE:g} %. Returns from the "
+        f"lidar's own car, within {bearings.OWN_CAR:g} m, are left out. This is a training "
         "drive, and the cloud's thresholds were chosen on it."
     )
     title = f"Obstacles within {bearings.MAX_RANGE:g} m, against lidar"
