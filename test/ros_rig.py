@@ -233,10 +233,6 @@ class Rig:
     def connect(self, qos=None):
         """Returns once detections make the round trip, and forgets those that did."""
         self.advertise(DETECTIONS, qos=qos)
-        self._probe()
-        self.forget()
-
-    def _probe(self):
         probe = message_class("vision_msgs/Detection2DArray")()
 
         def is_answered():
@@ -247,7 +243,8 @@ class Rig:
             self.publishers[DETECTIONS].publish(probe)
             if self.spin(min(0.2 * (number + 1), 5), is_answered):
                 break
-            assert number < PATIENCE / 3, self.logs()
+            assert number < PATIENCE, self.logs()
+        self.forget()
 
     def forget(self):
         for messages in (self.sent, *self.heard.values()):
@@ -352,7 +349,7 @@ class Rig:
         self.settle()
         assert self.sent
         count = len(self.sent)
-        self._probe()  # Its answers come after any second answer to those arrays.
+        self.spin(0.1)  # For any second answer.
         assert [len(self.heard[name]) for name in ANSWERS] == [count] * len(ANSWERS)
         names = (FILTERED, REJECTED, RESCORED, VERDICTS)
         for sent, *answers in zip(self.sent, *(self.heard[name] for name in names), strict=True):

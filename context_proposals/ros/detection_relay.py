@@ -115,7 +115,9 @@ class DetectionRelay:
                 f"A detection array is past the limit of {MAX_ARRAY_BYTES // 10**6} MB, and "
                 "passes unjudged: raise the detector's score threshold.",
             )
-        elif self._node.obstacle() or (self._node.is_behind(entry) and self._recall(entry)):
+        elif not self._node.may_meet_frame(entry) or (
+            self._node.is_behind(entry) and self._recall(entry)
+        ):
             self.queue.expire(math.inf)
         self._node.wake()
 

@@ -70,6 +70,9 @@ class FilterNode(StageNode):
             return "the node is not active"
         return "" if self.source.is_expected() else "there is no camera"
 
+    def may_meet_frame(self, entry: Entry) -> bool:
+        return not self.obstacle() and bool(entry.stamp_ns or self.options.match_newest)
+
     def is_behind(self, entry: Entry) -> bool:
         """Whether this array should not wait for its frame, as the node cannot keep up."""
         if time.monotonic() - self._skipped > _BEHIND_SECONDS:
