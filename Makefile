@@ -19,7 +19,7 @@ lint: env
 	$(RUN) ruff check . && ruff format --check . && mypy && lint-imports --no-logo
 
 test: lint
-	$(RUN) tools/isolated python -m pytest
+	$(RUN) tools/isolated python -m pytest --numprocesses 2 --dist loadfile
 
 # The checks that download: other ways to install, other versions, and training.
 test-installs: env

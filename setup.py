@@ -56,7 +56,7 @@ EXTRAS = {
     # These need NumPy 2 and bring another OpenCV: give them an environment of their own.
     "peers": ["supervision", "trackeval", "trackers"],
     "dask": ["distributed"],
-    "test": ["pytest", "hypothesis", *REPORT],
+    "test": ["pytest", "pytest-xdist", "hypothesis", *REPORT],
 }
 
 

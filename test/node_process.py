@@ -1,6 +1,6 @@
-"""Runs a node for the tests: it reports more often, and its worker can be stalled or made to fail.
+"""Runs a node for the tests: it reports more often, and its worker can be held up or made to fail.
 
-A test does that by writing "stall" or "fail" into the file that FAULT_FILE names.
+A test does that by writing "stall", "slow" or "fail" into the file that FAULT_FILE names.
 """
 
 import os
@@ -23,6 +23,8 @@ def process(node, frame, original=pipeline.PipelineNode.process):
         print("Stalled.", flush=True)
         while FAULT.read_text() == "stall":
             time.sleep(0.01)
+    if FAULT.read_text() == "slow":
+        time.sleep(0.2)
     if FAULT.read_text() == "fail":
         raise ZeroDivisionError("planted by a test")
     original(node, frame)

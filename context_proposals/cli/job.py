@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,10 +17,12 @@ from context_proposals.core.frame import UnmatchedDetections
 from context_proposals.core.settings import Settings
 from context_proposals.detectors import DetectorSettings, load_detector
 from context_proposals.io import Frame, Topics, open_recording
+from context_proposals.messages.detections import detections_stamp_ns
 from context_proposals.messages.stamps import NS_PER_SECOND
+from context_proposals.messages.verdicts import NO_FRAME
 
 if TYPE_CHECKING:
-    from context_proposals.pipeline import Result
+    from context_proposals.cli.outputs import Item
 
 
 @dataclass(frozen=True)
@@ -58,39 +59,44 @@ class Job:
             self.out, bag_storage=self.bag_storage, video=self.video, tracks=tracks,
             overwrite=self.overwrite,
         )  # fmt: skip
-        tally, unmatched = Tally(), deque[UnmatchedDetections]()
-        recording.on_unmatched = unmatched.append
+        tally = Tally()
         with (
             write_behind(outputs) as write,
-            read_ahead(recording) as frames,
+            read_ahead(recording.with_unmatched()) as inputs,
             tqdm(
                 desc=Path(self.input).name, total=len(recording), unit="frame", position=bar_row,
                 leave=False, disable=None,
             ) as bar,
         ):  # fmt: skip
-
-            def pass_on_unmatched() -> None:
-                while unmatched:
-                    tally.add_unmatched(unmatched[0])
-                    write(unmatched.popleft())
-
-            for frame, result in self._results(frames, tracks):
-                write((frame, result))
-                tally.add(frame, result)
-                pass_on_unmatched()
-                bar.update()
-            pass_on_unmatched()
+            for item in self._results(inputs, tracks):
+                write(item)
+                tally.add(*item)
+                bar.update(isinstance(item[0], Frame))
         return tally.finish(self.out)
 
-    def _results(self, frames: Iterator[Frame], tracks: bool) -> Iterator[tuple[Frame, Result]]:
+    def _results(
+        self, inputs: Iterator[Frame | UnmatchedDetections], tracks: bool
+    ) -> Iterator[Item]:
         # Imported late: bad input is refused at once, and the first frames decode meanwhile.
+        from context_proposals.fusion import Verdict
         from context_proposals.pipeline import Pipeline
         from context_proposals.tracker import Tracker
 
         detector = load_detector(self.detector, self.settings) if self.detector else None
         pipeline = Pipeline(self.settings)
         tracker = Tracker(self.settings, pipeline) if tracks else None
-        for frame in frames:
+        shape = None
+        for frame in inputs:
+            if isinstance(frame, UnmatchedDetections):
+                verdict = Verdict.unjudged(frame.detections, NO_FRAME)
+                # As in the nodes, a recorded array takes the verdicts of fresh tracks.
+                if tracker and shape and frame.detection_array:
+                    seconds = detections_stamp_ns(frame.detection_array) / NS_PER_SECOND
+                    in_left = self.detection_format.to_left(frame.detections, shape)
+                    verdict = tracker.recall(seconds, in_left, NO_FRAME)
+                yield frame, verdict
+                continue
+            shape = frame.left.shape
             if detector:
                 frame = replace(frame, detections=detector.detect(frame.left))
             boxes = frame.detections

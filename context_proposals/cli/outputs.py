@@ -24,17 +24,16 @@ from context_proposals.io.verdict_table import format_verdicts
 from context_proposals.messages.builder import DETECTIONS
 
 if TYPE_CHECKING:
+    from context_proposals.fusion import Verdict
     from context_proposals.io.bag.writer import BagWriter
     from context_proposals.io.video import VideoWriter
     from context_proposals.pipeline import Result
 
-    Item = tuple[Frame, Result] | UnmatchedDetections
+    Item = tuple[Frame, Result] | tuple[UnmatchedDetections, Verdict]
 
-# Each folder of result files is also the attribute of `Result`.
 DETECTORS_BOXES = ("detections", "rescored", "rejected")
 FOLDERS = ("proposals", "objects", "missed", *DETECTORS_BOXES, "verdicts", "disparity", "labels")
 BAG, VIDEO, TRACKS = "bag", "overlay.mp4", "tracks.txt"
-NO_FRAME = "no image belongs to these detections"
 _DISPARITY_SCALE = 256  # KITTI's stereo format.
 _CLOUD_STRIDE = 2  # A full KITTI cloud is 7 MB a frame; /depth keeps every pixel.
 _MAX_FRAME_NUMBER = 1_000_000  # A larger number in a frame's name is a time.
@@ -81,10 +80,10 @@ class _Outputs:
     frames: int = 0
 
     def write(self, item: Item) -> None:
-        if isinstance(item, UnmatchedDetections):
-            self._write_unmatched(item)
-            return
-        frame, result = item
+        write: Any = self._write_frame if isinstance(item[0], Frame) else self._write_unmatched
+        write(*item)
+
+    def _write_frame(self, frame: Frame, result: Result) -> None:
         self._place(frame.name, _frame_files(frame, result))
         if result.disparity is None:  # That of the run which this one overwrites.
             (self.out / "disparity" / f"{frame.name}.png").unlink(missing_ok=True)
@@ -99,18 +98,12 @@ class _Outputs:
             _write_messages(self.bag, frame, result)
         self.frames += 1
 
-    def _write_unmatched(self, unmatched: UnmatchedDetections) -> None:
-        """Unchanged, as the nodes pass on detections whose frame never comes."""
-        if boxes := unmatched.detections:
-            outcomes, unknown = (
-                [f"unjudged: {NO_FRAME}"] * len(boxes),
-                np.full((len(boxes), 3), np.nan),
-            )
-            files = dict.fromkeys(("detections.txt", "rescored.txt"), format_boxes(boxes).encode())
-            files["verdicts.csv"] = format_verdicts(boxes, outcomes, boxes.scores, unknown).encode()
-            self._place(unmatched.name, files)
+    def _write_unmatched(self, unmatched: UnmatchedDetections, verdict: Verdict) -> None:
+        if given := unmatched.detections:
+            texts = _verdict_texts(given, verdict, None)
+            self._place(unmatched.name, {kind: text.encode() for kind, text in texts.items()})
         if self.bag and unmatched.stamp_ns:  # A result file without an image has no time.
-            from context_proposals.messages.verdicts import unjudged_messages
+            from context_proposals.messages.verdicts import verdict_messages
 
             build = self.bag.builder
             # An array without a stamp takes this header, and so stays without one.
@@ -118,7 +111,8 @@ class _Outputs:
             for topic, message in inputs.items():
                 self.bag.write(f"/{topic}", unmatched.stamp_ns, message)
             self.bag.write_all(
-                unmatched.stamp_ns, unjudged_messages(build, inputs[DETECTIONS], NO_FRAME)
+                unmatched.stamp_ns,
+                verdict_messages(build, inputs[DETECTIONS], verdict.outcomes, verdict.rescored),
             )
 
     def _place(self, name: str, files: dict[str, bytes]) -> None:
@@ -139,19 +133,29 @@ def _frame_files(frame: Frame, result: Result) -> dict[str, bytes]:
         texts[f"{name}.txt"] = format_boxes(
             getattr(result, name), *locate(depth, getattr(result, name))
         )
-    centres, sizes = locate(depth, result.verdict.detections)
-    for name in DETECTORS_BOXES:
-        rows = getattr(result, name).ids  # They lead back to the detector's own coordinates.
-        boxes = replace(getattr(result, name), xyxy=given.xyxy[rows])
-        texts[f"{name}.txt"] = format_boxes(boxes, centres[rows], sizes[rows])
-    texts["verdicts.csv"] = format_verdicts(
-        given, list(result.outcomes), result.verdict.scores, centres
-    )
+    texts |= _verdict_texts(given, result.verdict, depth)
     images = {"labels.png": result.labels}
     if result.disparity is not None:
         images["disparity.png"] = disparity_png(result.disparity)
     files = {kind: text.encode() for kind, text in texts.items()}
     return files | {kind: cv2.imencode(".png", each)[1].tobytes() for kind, each in images.items()}
+
+
+def _verdict_texts(given: Boxes, verdict: Verdict, depth: Any) -> dict[str, str]:
+    from context_proposals.depth import locate
+
+    centres, sizes = locate(depth, verdict.detections)
+    texts = {
+        "verdicts.csv": format_verdicts(given, list(verdict.outcomes), verdict.scores, centres)
+    }
+    for name, boxes in zip(
+        DETECTORS_BOXES, (verdict.kept, verdict.rescored, verdict.rejected), strict=True
+    ):
+        rows = boxes.ids  # They lead back to the detector's own coordinates.
+        texts[f"{name}.txt"] = format_boxes(
+            replace(boxes, xyxy=given.xyxy[rows]), centres[rows], sizes[rows]
+        )
+    return texts
 
 
 def _tracks_text(number: int, result: Any) -> str:
@@ -166,5 +170,5 @@ def _write_messages(bag: BagWriter, frame: Frame, result: Result) -> None:
     header = build.header(frame.stamp_ns, frame.frame_id)
     bag.write_frame(frame, depth.ground.height if depth and depth.ground else 0.0)
     bag.write("/semantics/label_info", frame.stamp_ns, build.label_info(header), latched=True)
-    array = build.detections_of(header, frame)
+    array = None if frame.detections is None else build.detections_of(header, frame)
     bag.write_all(frame.stamp_ns, result_messages(build, header, result, array, _CLOUD_STRIDE))

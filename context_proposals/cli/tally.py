@@ -7,15 +7,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from context_proposals.cli.outputs import NO_FRAME
 from context_proposals.core.camera import size_suspicion
 from context_proposals.core.frame import Frame, UnmatchedDetections
 from context_proposals.messages.detections import ClassCheck, complaints
-
-if TYPE_CHECKING:
-    from context_proposals.pipeline import Result
 
 _REASONS_SHOWN = 3
 _log = logging.getLogger(__name__)
@@ -27,14 +23,18 @@ class Tally:
         self._unjudged: Counter[str] = Counter()
         self._classes, self._said = ClassCheck(), set[str]()
 
-    def add(self, frame: Frame, result: Result) -> None:
+    def add(self, frame: Frame | UnmatchedDetections, result: Any) -> None:
+        """A frame and its `Result`, or detections without a frame and their `Verdict`."""
+        self._count(result.outcomes)
+        if isinstance(frame, UnmatchedDetections):
+            self._counts.update(arrays=1)
+            return
         self._counts.update(
             frames=1,
             depth=int(result.disparity is not None),
             arrays=int(frame.detections is not None),
             missed=len(result.missed),
         )
-        self._count(result.outcomes)
         faults = list(result.warnings)
         if frame.detections:
             self._classes.add(frame.detections)
@@ -48,10 +48,6 @@ class Tally:
             if kind not in self._said:
                 self._said.add(kind)
                 _log.warning("Frame %s: %s", frame.name, text)
-
-    def add_unmatched(self, unmatched: UnmatchedDetections) -> None:
-        self._counts.update(arrays=1)
-        self._count([f"unjudged: {NO_FRAME}"] * len(unmatched.detections))
 
     def finish(self, out: Path) -> str:
         """Give the last warnings, and return a line that sums the run up."""

@@ -71,3 +71,13 @@ class Recording(ABC):
     @abstractmethod
     def __len__(self) -> int:
         """How many frames to expect; a damaged file may give fewer."""
+
+    def with_unmatched(self) -> Iterator[Frame | UnmatchedDetections]:
+        """The frames, and among them the detections that none carries, as they turn up."""
+        unmatched: list[UnmatchedDetections] = []
+        self.on_unmatched = unmatched.append
+        for frame in self:
+            yield from unmatched
+            unmatched.clear()
+            yield frame
+        yield from unmatched

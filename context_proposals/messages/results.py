@@ -28,9 +28,9 @@ from context_proposals.tracker import TrackedResult
 def result_messages(
     build: Builder, header: Any, result: Result, array: Any, cloud_stride: int = 1
 ) -> LazyMessages:
-    """Every output of one frame. `array` is the Detection2DArray whose rows were judged."""
+    """Every output of one frame. `array` is the Detection2DArray that was judged, if one came."""
     evidence, proposed = result.evidence, Proposed(result.proposals, result.objects)
-    messages = verdict_messages(build, array, result.outcomes, result.rescored)
+    messages = verdict_messages(build, array, result.outcomes, result.rescored) if array else {}
     if evidence is None:
         return messages
     if evidence.depth and evidence.image is not None:

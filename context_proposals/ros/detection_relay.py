@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from rclpy.serialization import deserialize_message
@@ -18,11 +19,16 @@ from context_proposals.core.class_list import ClassList
 from context_proposals.core.detection_format import DetectionFormat
 from context_proposals.messages.detections import STANDARD, detections_stamp_ns, to_boxes
 from context_proposals.messages.stamps import stamp_ns
-from context_proposals.messages.verdicts import select, unjudged_messages, verdict_messages
+from context_proposals.messages.verdicts import (
+    NO_FRAME,
+    select,
+    verdict_messages,
+    verdicts,
+)
 from context_proposals.ros import topics
 from context_proposals.ros.conversion import build, is_installed, message_class
 from context_proposals.ros.deadline_queue import DeadlineQueue, Entry
-from context_proposals.ros.filter_status import LATE, FilterStatus
+from context_proposals.ros.filter_status import FilterStatus
 from context_proposals.ros.subscription import AdaptiveSubscription, LosslessSubscription
 
 if TYPE_CHECKING:
@@ -85,7 +91,7 @@ class DetectionRelay:
             self._classes = ClassList.load(self._format.classes)
         if not self._format.classes:
             AdaptiveSubscription(node, topics.DETECTION_CLASSES, self._name_classes)
-        threading.Thread(target=self.queue.keep_deadlines, name="deadlines", daemon=True).start()
+        threading.Thread(target=self._keep_deadlines, name="deadlines", daemon=True).start()
 
     def boxes(self, array: ReceivedArray, size: tuple[int, int]) -> Boxes:
         """With class names, in the pixels of a left image of (height, width)."""
@@ -122,12 +128,12 @@ class DetectionRelay:
         self._node.wake()
 
     def _recall(self, entry: Entry) -> Verdict | None:
-        """What the tracks say of an array without its frame, if they know any of its boxes."""
+        """What the tracks say of an array without its frame, unless all its boxes are new."""
         node, verdict = self._node, None
         if node.size and entry.array.is_small and entry.array.original and not node.obstacle():
             with node.diagnostics.guard("the tracks"):
                 verdict = node.recall(entry.stamp_ns, self.boxes(entry.array, node.size))
-        return verdict if verdict and verdict.judged.any() else None
+        return verdict if verdict and (verdict.judged.any() or not verdict.detections) else None
 
     def _pass_on(self, entry: Entry) -> None:
         array, node = entry.array, self._node
@@ -135,7 +141,8 @@ class DetectionRelay:
             self._sender(array, verdict)()
             return
         is_too_large = len(array.data) > MAX_ARRAY_BYTES
-        reason = "the array is too large" if is_too_large else node.obstacle() or LATE
+        reason = "the array is too large" if is_too_large else node.obstacle() or NO_FRAME
+        outcome = f"unjudged: {reason}"
 
         def unchanged() -> Any:
             return array.data if array.kind == STANDARD else array.standard
@@ -145,13 +152,11 @@ class DetectionRelay:
             topics.REJECTED: lambda: build.array(array.header, []),
             topics.RESCORED: unchanged,
             topics.NATIVE.get(array.kind, ""): lambda: array.data,
-            topics.VERDICTS: lambda: unjudged_messages(build, array.standard, reason)[
-                topics.VERDICTS
-            ](),
+            topics.VERDICTS: lambda: verdicts(build, array.standard, repeat(outcome)),
         }
         node.outputs.offer(messages, always=topics.GUARANTEED)
         boxes = Boxes.empty() if is_too_large else to_boxes(array.standard, self._classes)
-        self.status.add(boxes, [f"unjudged: {reason}"] * len(boxes), is_judged=False)
+        self.status.add(boxes, [outcome] * len(boxes), is_judged=False)
         if not is_too_large and array.original is None:
             node.diagnostics.note(
                 "malformed",
@@ -159,6 +164,11 @@ class DetectionRelay:
                 "build the detector against this distribution's vision_msgs.",
                 is_error=True,
             )
+
+    def _keep_deadlines(self) -> None:
+        while True:
+            with self._node.diagnostics.guard("the deadlines"):
+                self.queue.keep_deadlines()
 
     def _sender(self, array: ReceivedArray, verdict: Verdict) -> Callable[[], None]:
         messages = verdict_messages(build, array.standard, verdict.outcomes, verdict.rescored)

@@ -10,9 +10,10 @@ from collections.abc import Collection
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.class_list import numeric_id
 from context_proposals.messages.detections import ClassCheck, complaints, is_judged_class
+from context_proposals.messages.verdicts import NO_FRAME
 from context_proposals.ros.diagnostics import Diagnostics
 
-LOADING, LATE = "the models are not loaded", "its frame is missing or late"
+LOADING = "the models are not loaded"
 MOST_UNJUDGED = 0.05
 WINDOW_SECONDS = 3.0
 
@@ -42,7 +43,7 @@ class FilterStatus:
             self._diagnostics.note(text, text)
 
     def report(self, now: float, obstacle: str, advice: str) -> dict[str, str]:
-        """`obstacle` is why nothing can be judged, if so. `advice` is the remedy for LATE."""
+        """`obstacle` is why nothing can be judged, if so. `advice` is the remedy for NO_FRAME."""
         with self._lock:
             while self._recent and now - self._recent[0][0] > WINDOW_SECONDS:
                 self._recent.popleft()
@@ -54,7 +55,7 @@ class FilterStatus:
         reason, warning = max(reasons, key=reasons.__getitem__, default=""), ""
         if share > MOST_UNJUDGED:
             warning = f"More than 5 % of the detections pass unjudged ({reason.rstrip('.')})"
-            warning += f": {advice}" if reason == LATE else "."
+            warning += f": {advice}" if reason == NO_FRAME else "."
         self._diagnostics.note("unjudged", warning)
         obstacle = obstacle or ("" if judged else reason)
         return {

@@ -153,7 +153,7 @@ def test_an_array_leaves_while_the_worker_hangs_and_simulated_time_stands_still(
     rig.connect()
     with rig.stalled():
         assert rig.feed()[DETECTIONS] == rig.heard[FILTERED][-1]
-        assert set(outcomes(rig.heard[VERDICTS][-1])) == {"unjudged: its frame is missing or late"}
+        assert set(outcomes(rig.heard[VERDICTS][-1])) == {"unjudged: the frame is missing or late"}
     rig.until(lambda: rig.heard["/tf_static"], rig.feed)
     rig.audit()
     (view,) = rig.heard["/tf_static"][0].transforms

@@ -5,14 +5,14 @@ import pytest
 
 from context_proposals import Boxes
 from context_proposals.ros.diagnostics import Diagnostics
-from context_proposals.ros.filter_status import LATE, LOADING, WINDOW_SECONDS, FilterStatus
+from context_proposals.ros.filter_status import LOADING, NO_FRAME, WINDOW_SECONDS, FilterStatus
 
 
 @pytest.mark.parametrize(
     ("count", "name", "reason", "warning"),
     [
-        (5, "person", LATE, ""),
-        (6, "person", LATE, f"pass unjudged ({LATE}): slow down."),
+        (5, "person", NO_FRAME, ""),
+        (6, "person", NO_FRAME, f"pass unjudged ({NO_FRAME}): slow down."),
         (6, "car", "the place is dark", "pass unjudged (the place is dark)."),
         (60, "chair", "an unknown class", ""),
         (60, "person", LOADING, ""),

@@ -42,12 +42,12 @@ def test_an_array_without_a_frame_takes_fresh_verdicts_and_a_new_box_passes(pipe
     assert [each.startswith("rejected") for each in known] == [
         each.startswith("rejected") for each in with_frame
     ]
-    assert new == "unjudged: its frame is missing or late"
+    assert new == "unjudged: the frame is missing or late"
     pipeline.stamp += 3 * PERIOD_NS
     assert pipeline.feed([LEFT, RIGHT], shown=frame(0))[DETECTIONS] == pipeline.heard[FILTERED][-1]
 
 
-def test_a_node_that_is_behind_takes_the_detectors_frame_first_and_waits_for_no_other(pipeline):
+def test_the_frame_that_the_detector_used_is_processed_before_a_newer_one(pipeline):
     pipeline.listen("proposals")
     stand_still(pipeline)
     pipeline.set_parameter("timeout", 60.0)
@@ -61,6 +61,26 @@ def test_a_node_that_is_behind_takes_the_detectors_frame_first_and_waits_for_no_
     pipeline.until(lambda: pipeline.heard["proposals"][-1].header == frames[2][LEFT].header)
     processed = [each.header for each in pipeline.heard["proposals"][-2:]]
     assert processed == [frames[0][LEFT].header, frames[2][LEFT].header]
+
+
+def test_a_node_that_is_slower_than_the_camera_still_rejects_in_every_array(pipeline):
+    pipeline.listen("proposals")
+    stand_still(pipeline)
+    pipeline.settle()
+    rejected = len(pipeline.heard[REJECTED][-1].detections)
+    pipeline.forget()
+    pipeline.fault.write_text("slow")
+    try:
+        for number in range(1, 41):  # Stamps so close that the tracks stay fresh on any machine.
+            pipeline.publish(pipeline.messages(frame(0), pipeline.stamp + number * 5_000_000))
+            pipeline.stamp -= PERIOD_NS
+            pipeline.spin(0.02)
+        pipeline.settle()
+    finally:
+        pipeline.fault.write_text("")
+    assert rejected
+    assert len(pipeline.heard["proposals"]) < 40
+    assert [len(each.detections) for each in pipeline.heard[REJECTED]] == [rejected] * 40
 
 
 def test_ids_stay_and_positions_are_in_the_fixed_frame_once_tf_has_it(rig):

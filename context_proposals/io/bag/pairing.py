@@ -115,10 +115,19 @@ class Pairing:
             for entry in self._held("detections")
             if _same_stamp(entry, left) and self._is_nearest(left, entry)
         ]
-        for stale in [e for e in self._others if left.recorded_ns - e.recorded_ns > LEAD_NS]:
+        for stale in [entry for entry in self._others if self._is_stale(entry, left)]:
             self._discard(stale)
         self._previous = left
         return moment
+
+    def _is_stale(self, entry: Entry, left: Entry) -> bool:
+        """Detections of a lost image go in its place, where the tracks may still know them."""
+        return left.recorded_ns - entry.recorded_ns > LEAD_NS or (
+            entry.role == "detections"
+            and self._previous is not None
+            and self._previous.stamp_ns < entry.stamp_ns < left.stamp_ns
+            and not any(_same_stamp(entry, later) for later in self._lefts)
+        )
 
     def _is_nearest(self, left: Entry, entry: Entry) -> bool:
         """Of the left images with one stamp, whether this was recorded nearest to the entry."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import time
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -10,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.settings import Settings
 from context_proposals.messages.stamps import NS_PER_SECOND, stamp_ns
-from context_proposals.messages.verdicts import LazyMessages
+from context_proposals.messages.verdicts import NO_FRAME, LazyMessages
 from context_proposals.ros.conversion import build
 from context_proposals.ros.deadline_queue import Entry
 from context_proposals.ros.detection_relay import DetectionRelay
-from context_proposals.ros.filter_status import LATE, LOADING
+from context_proposals.ros.filter_status import LOADING
 from context_proposals.ros.frame_cache import MAX_AGE_SECONDS, CachedFrame
 from context_proposals.ros.nodes.stage import StageNode
 from context_proposals.ros.subscription import SILENT_SECONDS
@@ -81,7 +82,7 @@ class FilterNode(StageNode):
         return frame is None or frame.evidence is None
 
     def recall(self, stamp: int, boxes: Boxes) -> Verdict:
-        return self._tracker.recall(stamp / NS_PER_SECOND, boxes, LATE)
+        return self._tracker.recall(stamp / NS_PER_SECOND, boxes, NO_FRAME)
 
     def is_fusion_wanted(self) -> bool:
         return self.outputs.is_wanted(*OUTPUTS) or self.relay.subscription.is_expected()
@@ -176,7 +177,7 @@ class FilterNode(StageNode):
         if entry:
             self.relay.answer(entry, result.verdict)
         for text in result.warnings:
-            self.diagnostics.note(text[:30], text)  # The rest may hold figures that change.
+            self.diagnostics.note(re.sub(r"[\d.]", "", text), text)  # Its figures may change.
         if result.standing_aside and not result.warnings:
             text = f"The filter stands aside, and passes every detection: {result.standing_aside}."
             self.diagnostics.note("standing aside", text)

@@ -52,8 +52,6 @@ class ReplayNode(BaseNode):
             options.right_input or None,
             options.picture_rate,
         )
-        self._unmatched: list[UnmatchedDetections] = []
-        self._recording.on_unmatched = self._unmatched.append
         self._sent = RateMeter()
         self._answers: Counter[str] = Counter()
         self._frame_id: str | None = None
@@ -83,8 +81,12 @@ class ReplayNode(BaseNode):
 
     def _play(self) -> None:
         previous: int | None = None
+        early: list[dict[str, Any]] = []  # They wait for the next frame, and so for a listener.
         due = time.monotonic()
-        for frame in self._recording:
+        for frame in self._recording.with_unmatched():
+            if isinstance(frame, UnmatchedDetections):
+                early.append(build.detector(build.header(frame.stamp_ns, frame.frame_id), frame))
+                continue
             messages = self._messages(frame)
             if not self._sent.count:
                 self._await_listeners(messages)
@@ -96,19 +98,14 @@ class ReplayNode(BaseNode):
             due = max(due + period / self.settings[ReplaySettings].rate, time.monotonic())
             time.sleep(max(due - time.monotonic(), 0))
             self._wait(lambda: self.is_active)
-            self._send_unmatched()
-            self._send(messages)
+            for each in (*early, messages):
+                self._send(each)
+            early.clear()
             self._sent.add(time.monotonic())
         if previous is None:
             raise InputError("The recording has no readable frame: check the input.")
-        self._send_unmatched()
-
-    def _send_unmatched(self) -> None:
-        while self._unmatched:
-            unmatched = self._unmatched.pop(0)
-            self._send(
-                build.detector(build.header(unmatched.stamp_ns, unmatched.frame_id), unmatched)
-            )
+        for each in early:
+            self._send(each)
 
     def _messages(self, frame: Frame) -> dict[str, Any]:
         """In the order in which to send them."""
