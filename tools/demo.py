@@ -132,8 +132,17 @@ def _composed(pictures: dict[str, np.ndarray], caption: str) -> np.ndarray:
 
 def _captioned(picture: np.ndarray, text: str) -> np.ndarray:
     (width, height), _ = cv2.getTextSize(text, FONT, 0.5, 1)
-    picture[-height - 12 :, : width + 12] //= 3
-    return cv2.putText(picture, text, (6, len(picture) - 7), FONT, 0.5, WHITE, 1, cv2.LINE_AA)
+    picture[-height - 12 :, -width - 12 :] //= 3  # The overlay has its legend on the left.
+    return cv2.putText(
+        picture,
+        text,
+        (picture.shape[1] - width - 6, len(picture) - 7),
+        FONT,
+        0.5,
+        WHITE,
+        1,
+        cv2.LINE_AA,
+    )
 
 
 @contextmanager

@@ -79,7 +79,8 @@ class StereoMatcher:
         camera = StereoCamera(width, width, width / 2, 0, baseline=0.5)
         blank = np.zeros(_WARM_UP_SHAPE, np.uint8)
         floor = np.outer(np.arange(height), np.ones(width))
-        for depth in (self.measure(blank, blank, camera), Depth(floor, camera)):
+        wall = Depth(np.full((width, width), 16.0), camera)
+        for depth in (self.measure(blank, blank, camera), Depth(floor, camera), wall):
             _ = depth.points, depth.obstacles
             locate(depth, Boxes([[0, 0, width, height]], [1], ["car"]))
 

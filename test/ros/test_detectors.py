@@ -6,7 +6,7 @@ from ros_rig import BEST_EFFORT, LATCHED, SIZE, UNHURRIED, Rig, build, frame, ou
 
 from context_proposals import Boxes
 from context_proposals.core.detection_format import DetectionFormat
-from context_proposals.messages.detections import SPATIAL, extent
+from context_proposals.messages.detections import SPATIAL, YOLO, best_class, extent
 from context_proposals.ros.topics import (
     DETECTION_CLASSES,
     DETECTIONS,
@@ -105,3 +105,35 @@ def test_numeric_ids_are_never_guessed_and_label_info_names_them(pipeline):
     names = build.label_info(build.header(0, ""), {909: "person", 808: "car"})
     pipeline.advertise(DETECTION_CLASSES, qos=LATCHED).publish(names)
     pipeline.until_filtering(change=change)
+
+
+def test_yolo_ros_is_answered_in_its_own_type_too(rig):
+    yolo = pytest.importorskip("yolo_msgs.msg", reason="source a workspace that has yolo_ros")
+    rig.start_ready("pipeline_node", detector_preset="yolo_ros", **UNHURRIED)
+    rig.listen(NATIVE[YOLO])
+    sent = {}
+
+    def feed():
+        messages = rig.messages()
+        standard = messages.pop(DETECTIONS)
+        array = sent[repr(standard.header)] = yolo.DetectionArray(header=standard.header)
+        for each in standard.detections:
+            name, score = best_class(each)
+            found = yolo.Detection(class_name=name, score=score, id=each.id)
+            box, found.mask.data = found.bbox, [yolo.Point2D(x=1.0)]
+            box.center.position.x, box.center.position.y, box.size.x, box.size.y = extent(each)
+            array.detections.append(found)
+        rig.publish(messages | {DETECTIONS: array})
+        rig.spin(0.2)
+
+    def shortened():
+        answers = rig.heard[NATIVE[YOLO]]
+        return [a for a in answers if len(a.detections) < len(sent[repr(a.header)].detections)]
+
+    rig.until(shortened, feed)
+    native = shortened()[0]
+    rig.until(lambda: native.header in [each.header for each in rig.heard[FILTERED]])
+    (standard,) = (each for each in rig.heard[FILTERED] if each.header == native.header)
+    kept = [each.id for each in standard.detections]
+    assert kept
+    assert native.detections == [d for d in sent[repr(native.header)].detections if d.id in kept]
