@@ -42,6 +42,7 @@ class Sample:
         results: a detector's result files, or `detector` one to run, in place of the folder's own.
         classes: names for numeric class ids.
         threshold: the score from which boxes count; None for each detector's usual one.
+        wanted: which frames to score, if not all.
     """
 
     path: Path
@@ -51,6 +52,7 @@ class Sample:
     detector: DetectorSettings | None = None
     classes: ClassList | None = None
     threshold: float | None = None
+    wanted: Callable[[Frame], bool] | None = None
 
     @cached_property
     def folder(self) -> ObjectFolder:
@@ -82,7 +84,7 @@ class Sample:
         return Predictions.of(self, UNCHANGED, self.path.parent.name)
 
     def frames(self, title: str) -> Iterator[Frame]:
-        return progress(self.folder, title, self.limit)
+        return filter(self.wanted, progress(self.folder, title, self.limit))
 
     def observe(self, frame: Frame) -> Evidence:
         return self.pipeline.observe(frame.left, frame.right, frame.camera)

@@ -8,6 +8,7 @@ from context_proposals.evaluation.predictions import Sample
 from context_proposals.evaluation.report import Finding, Table
 from context_proposals.evaluation.sections import OBJECTS, Section
 from context_proposals.training.ablation import context_splits, cue_ablation
+from context_proposals.training.left_out import FOLDERS, left_out
 
 
 def ablation(sample: Sample) -> dict[str, Finding]:
@@ -34,4 +35,5 @@ def context(sample: Sample) -> dict[str, Finding]:
 SECTIONS = {
     "ablation": Section(OBJECTS, ablation, ("kitti/train",)),
     "context": Section(OBJECTS, context, ("kitti/train",)),
+    "left-out": Section(OBJECTS, left_out, (*FOLDERS, "bdd/train")),
 }

@@ -25,9 +25,17 @@ OWN_TERMS = (
     "were DINOv2 and Segment Anything."
 )
 PUBLIC_TERMS = (
-    " KITTI (Geiger, Lenz, Stiller and Urtasun; semantics by Alhaija et al.) and CamVid (Brostow, "
-    "Fauqueur and Cipolla) are for non-commercial use only, and so are weights trained on them."
+    " The public data is for non-commercial use only, and so are weights trained on it: {}."
 )
+# By the start of a folder's name.
+CREDITS = {
+    "kitti": "KITTI (Geiger, Lenz, Stiller and Urtasun; semantics by Alhaija et al.; CC BY-NC-SA 3.0)",
+    "camvid": "CamVid (Brostow, Fauqueur and Cipolla)",
+    "bdd": "BDD100K (Yu et al.; for education, research and not-for-profit use)",
+    "coco": "COCO (Lin et al.)",
+    "inria": "INRIA Person (Dalal and Triggs)",
+    "indoor": "indoor frames from an unnamed uploader (CC BY 4.0)",
+}
 
 
 def _scores(root: Path, settings: Settings) -> dict[str, float]:
@@ -57,11 +65,11 @@ def model_card(
     folders += [frame.folder.path for frame in dataset.painted]
     data = {f"{path.parent.name}/train": count for path, count in Counter(folders).items()}
     terms = "Those of the training data, and of the model below." if start else OWN_TERMS
-    is_public = any(name.lower().startswith(("kitti", "camvid")) for name in data)
+    public = [text for key, text in CREDITS.items() if any(n.lower().startswith(key) for n in data)]
     done = {"context": plan.context} if plan.context else asdict(plan)
     card = {
         "data": data,
-        "terms": terms + PUBLIC_TERMS * is_public,
+        "terms": terms + PUBLIC_TERMS.format(", ".join(public)) * bool(public),
         "scores": _scores(dataset.root, settings) or "There was no val folder to score on.",
         "plan": {**done, "start": Path(plan.start).name},
     }

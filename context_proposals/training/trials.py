@@ -64,6 +64,10 @@ class Trials(NamedTuple):
         return margins_of(scorer, self.cues, self.groups, self.support)
 
 
+def is_night(image: np.ndarray) -> bool:
+    return bool(image[::8, ::8].mean() < NIGHT)
+
+
 def _trials(view: View, name: str, detections: Boxes, forest: Forest | None) -> Trials:
     count, labelled = len(detections), view.labels.boxes
     cues, support = np.zeros((count, len(CUES))), np.full(count, np.inf)
@@ -78,7 +82,7 @@ def _trials(view: View, name: str, detections: Boxes, forest: Forest | None) -> 
         for group in (VEHICLE_LABELS, PEOPLE_LABELS)
     ]
     assert view.evidence.image is not None
-    kind = view.damage or "night" * bool(view.evidence.image[::8, ::8].mean() < NIGHT)
+    kind = view.damage or "night" * is_night(view.evidence.image)
     return Trials(
         cues,
         support,
