@@ -28,7 +28,7 @@ LEAST_INSIDE, MANY_OUTSIDE, SHARE_OUTSIDE = 0.5, 3, 0.5
 MOST_UNSEEN, MOST_DOUBT = 0.3, 0.75
 # The network sees a road user from this score of its head, or from these shares of its labels in
 # the box's middle and in any one cell.
-SEEN_SCORE, SEEN_SHARE, SEEN_PART = 0.25, 0.5, 0.85
+SEEN_SCORE, SEEN_SHARE, SEEN_PART = 0.35, 0.75, 0.95
 LEAST_GROUND = 0.4
 # Log-odds: for a head that stereo finds; and for a road user that is seen, which no cue outweighs.
 HEAD_SUPPORT, SEEN = 2.5, 30.0

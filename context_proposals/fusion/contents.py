@@ -58,6 +58,11 @@ class Contents:
         return self._own[:, _TOP].mean(axis=1)
 
     @property
+    def beside(self) -> np.ndarray:
+        """(N,) its greatest share in any cell of the enlarged box."""
+        return (self._around * OWN_LABELS[self._groups][:, None]).sum(axis=2).max(axis=1)
+
+    @property
     def road_users(self) -> np.ndarray:
         """(N, 2) the shares of vehicles and of people in the inner quarter."""
         return self.inner @ OWN_LABELS.T.astype(np.float32)
@@ -66,6 +71,11 @@ class Contents:
     def cover(self) -> np.ndarray:
         """(N,) the share of what a road user may be behind and yet be detected."""
         return self.inner[:, _COVER].sum(axis=1)
+
+    @property
+    def behind(self) -> np.ndarray:
+        """(N,) the other group's share along the box's bottom."""
+        return (self._cells[:, _BOTTOM].mean(axis=1) * OWN_LABELS[1 - self._groups]).sum(axis=1)
 
     @property
     def ground(self) -> np.ndarray:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from context_proposals.context import context_at
+from context_proposals.core.classes import LABELS
 from context_proposals.fusion.contents import Contents, is_bonnet_shaped
 from context_proposals.fusion.groups import HEAD_CLASSES, NAMES, OWN_LABELS, VEHICLE
 from context_proposals.proposals.dense import AGREEMENT, CLASS_SCORES, NEARBY_SCORES, SHIFT, UNSEEN
@@ -24,17 +25,20 @@ PRESENCE = (
     "top",
     "anybody",  # The dense head's score for any class, and the share of any road user's label.
     "road users",
+    "beside",  # The group's share just outside the box: people hide each other, as cars do.
+    "not sky",
 )
 # That the network may have overlooked one.
 ALLOWANCES = (
     "strength",  # The detector's log-odds above a score of 0.5, and below it.
     "weakness",
+    "credit",  # It is confident, and the network confirms the detector's other confident boxes.
     "tiny",
     "small",
     "cut",  # It is large, and the image's side or bottom cuts it off.
     "unseen",
     "cover",
-    "mixed",  # No one label fills it.
+    "behind",  # A road user of the other group hides its foot.
     "doubt",  # The network overlooks the detector's sure boxes in this frame.
 )
 CUES = PRESENCE + ALLOWANCES
@@ -46,8 +50,9 @@ EDGE, LARGE = 4, 0.15  # Pixels, and a share of the image's height.
 TINY, SMALL = (25.0, 16.0), (80.0, 20.0)
 # The detector's log-odds count between these.
 WEAKEST, STRONGEST = -3.0, 4.0
-# Its boxes count as sure between these scores, and as confirmed from this score of the head's.
-SURE, CONFIRMED = (0.65, 0.85), 0.1
+# Its boxes come to count as confident, and as sure, between these scores. The head confirms one
+# from about this score.
+CONFIDENT, SURE, CONFIRMED = (0.4, 0.6), (0.65, 0.85), 0.1
 # Scores are held this far inside [0, 1], to have finite log-odds.
 _MARGIN = 1e-9
 
@@ -69,6 +74,13 @@ def doubt(features: np.ndarray, scores: np.ndarray, seen: float) -> float:
     nearby = features[:, NEARBY_SCORES:SHIFT].max(axis=1, initial=0)
     overlooked = _ramp(scores, SURE) @ _ramp(nearby, (CONFIRMED, 0))
     return float(overlooked / (overlooked + seen + 1))
+
+
+def _credit(fit: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """(N,) from 0 to 1. A box's own evidence is left out."""
+    confident = _ramp(scores, CONFIDENT)
+    confirmed = confident * _ramp(fit, (0, 2 * CONFIRMED))
+    return confident * (confirmed.sum() - confirmed) / (confident.sum() - confident + 0.5)
 
 
 def read_cues(
@@ -98,6 +110,8 @@ def read_cues(
         "objectness": (forest.predict(features) if forest else np.zeros(len(xyxy))) + 9 * FLOOR,
         "part": contents.part,
         "top": contents.top,
+        "beside": contents.beside,
+        "not sky": np.maximum(1 - contents.inner[:, LABELS.index("sky")], 0),
         "anybody": features[:, NEARBY_SCORES:SHIFT].max(axis=1),
         "road users": contents.road_users.sum(axis=1),
     }
@@ -106,12 +120,13 @@ def read_cues(
         "context": np.choose(groups, [context_at(each, xyxy, scene.size) for each in maps]),
         "strength": odds.clip(0, STRONGEST),
         "weakness": odds.clip(WEAKEST, 0),
+        "credit": _credit(shares["fit"], scores),
         "tiny": _ramp(height, TINY),
         "small": _ramp(np.log(height), (np.log(SMALL[0]), np.log(SMALL[1]))),
         "cut": at_edge & large & ~(is_bonnet_shaped(xyxy, scene.size) & (groups == VEHICLE)),
         "unseen": features[:, UNSEEN],
         "cover": contents.cover,
-        "mixed": 1 - contents.inner.max(axis=1),
+        "behind": contents.behind,
         "doubt": np.full(len(xyxy), doubted),
     }
     return np.column_stack([cues[name] for name in CUES]).astype(float)
