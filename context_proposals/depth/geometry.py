@@ -9,7 +9,7 @@ import numpy as np
 
 from context_proposals.core.camera import StereoCamera
 from context_proposals.core.errors import InputError
-from context_proposals.core.images import check_size
+from context_proposals.core.images import check_pair, check_size, checked_image
 from context_proposals.depth import cpu
 from context_proposals.depth.ground import GroundPlane, fit_ground
 from context_proposals.depth.obstacles import find_obstacles
@@ -22,10 +22,12 @@ class Depth:
 
     Attributes:
         disparity: (H, W) float32 pixels, NaN where unknown.
+        image: the left one, if it is at hand. It sharpens the outlines of `obstacles`.
     """
 
     disparity: np.ndarray
     camera: StereoCamera | None = None
+    image: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         disparity = np.asarray(self.disparity)
@@ -36,6 +38,10 @@ class Depth:
             )
         check_size(disparity.shape[0], disparity.shape[1], "disparity")
         object.__setattr__(self, "disparity", np.ascontiguousarray(disparity, np.float32))
+        if self.image is not None:
+            image = checked_image(self.image, "left")
+            check_pair(image, disparity)
+            object.__setattr__(self, "image", image)
 
     @cached_property
     def points(self) -> np.ndarray | None:
@@ -56,4 +62,6 @@ class Depth:
     @cached_property
     def obstacles(self) -> np.ndarray | None:
         """(M, 3) float32 metres: a few thousand points, without the ground and the sky."""
-        return find_obstacles(self.disparity, self.camera, self.ground) if self.camera else None
+        if self.camera is None:
+            return None
+        return find_obstacles(self.disparity, self.camera, self.ground, self.image)

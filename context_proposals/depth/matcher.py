@@ -53,11 +53,11 @@ class StereoMatcher:
         search = search_range(left.shape[1], camera, self.settings.min_depth)
         if self.device == "cpu":
             return Depth(
-                cpu.match(left, right, search, thread_count(self.settings.threads)), camera
+                cpu.match(left, right, search, thread_count(self.settings.threads)), camera, left
             )
         from context_proposals.depth import gpu
 
-        return Depth(gpu.match(left, right, search), camera)
+        return Depth(gpu.match(left, right, search), camera, left)
 
     def depth_of(
         self,
@@ -69,9 +69,7 @@ class StereoMatcher:
         """From a driver's disparity if there is one, or else from the right image, or None."""
         if disparity is None:
             return None if right is None else self.measure(left, right, camera)
-        depth = Depth(disparity, camera)
-        check_pair(left, depth.disparity)
-        return depth
+        return Depth(disparity, camera, left)
 
     def warm_up(self) -> None:
         """Compile or load every kernel of this package, so that no frame waits for one."""

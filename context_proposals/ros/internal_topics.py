@@ -90,7 +90,7 @@ def to_evidence(frame: CachedFrame, left: np.ndarray | None) -> Evidence | None:
         (status,) = others[CAMERA].status
         values, pair_fault = {each.key: float(each.value) for each in status.values}, status.message
         camera = StereoCamera(**values) if values else None
-        depth = Depth(to_array(others[DISPARITY], DISPARITY), camera)
+        depth = Depth(to_array(others[DISPARITY], DISPARITY), camera, left)
     output = NetworkOutput(size, probabilities, features, dense)
     return Evidence(output, dict(zip(OBJECTS, maps, strict=True)), depth, left, pair_fault)
 

@@ -85,7 +85,7 @@ def test_the_image_trims_spread_depth_but_never_removes_a_plain_object(channels)
     striped = plain.copy()
     striped[:, (X[0] * 8 > 1) & (X[0] * 8 < 1.2) & (np.arange(640) % 4 < 2)] = 200
     for image, extent in ((plain, [0.8, 1.4]), (striped, [1, 1.2])):
-        x = find_obstacles(depth.disparity, CAMERA, depth.ground, image)[:, 0]
+        x = Depth(depth.disparity, CAMERA, image).obstacles[:, 0]
         assert [x.min(), x.max()] == pytest.approx(extent, abs=0.15 if image is plain else 0.05)
 
 
