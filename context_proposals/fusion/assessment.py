@@ -88,11 +88,12 @@ def assess(evidence: Evidence, detections: Boxes, forest: Forest | None = None) 
     own = own_objects(scene)
     boxes = boxes[np.argsort(-scores[boxes], kind="stable")[: box_scale.MOST_BOXES]]
     outside = faults["outside the image"][boxes].sum()
-    warning = box_scale.other_pixels(xyxy[boxes], groups[boxes], own, scene.size)
+    moved, warning = box_scale.other_pixels(xyxy[boxes], groups[boxes], own, scene.size)
     if not warning and outside >= max(MANY_OUTSIDE, SHARE_OUTSIDE * len(boxes)):
         warning = f"Most detections lie outside the image: {box_scale.REMEDY}."
     if warning:
         raise Unfit("the boxes are in another image's pixels", warning)
+    reasons[boxes[moved]] = "it may be in another image's pixels"
     alike = (iou(own.xyxy, xyxy[boxes]) > 0.5) & (own.groups[:, None] == groups[boxes])
     depth = check_depth(evidence.depth, own, alike.any(axis=1))
     if depth.warning:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from context_proposals.core.boxes import iou
 from context_proposals.fusion.own_objects import OwnObjects
 from context_proposals.proposals import dense
 from context_proposals.proposals.dense import overlap
@@ -19,6 +20,8 @@ NO_MATCH, FULL_MATCH = 0.35, 0.75
 # by its cost. The more freedom it has, the more it explains by chance.
 BETTER = 1.25
 KNOWN_COST, SCALE_COST, FREE_COST = 0.3, 0.3, 1.2
+# With less to spare than this, and most boxes left over, the match may be chance.
+CLEARLY = 0.7
 # The sizes at which detectors and cameras commonly work.
 SQUARES = (300, 320, 416, 512, 640)
 SIZES = (*((side, side) for side in SQUARES), (640, 360), (640, 384), (640, 480), (1280, 720))
@@ -47,21 +50,30 @@ def _paired_maps(boxes: np.ndarray, objects: np.ndarray) -> tuple[np.ndarray, np
 
 def other_pixels(
     xyxy: np.ndarray, groups: np.ndarray, own: OwnObjects, size: tuple[int, int]
-) -> str:
-    """A warning, or "". For up to `MOST_BOXES` finite boxes with an area, in view or not."""
+) -> tuple[np.ndarray, str]:
+    """(N,) which boxes a better map lays on an object; and a warning, if that cannot be chance.
+
+    For up to `MOST_BOXES` finite boxes with an area, in view or not.
+    """
+    nothing = np.zeros(len(xyxy), bool), ""
     of_box, of_object = np.nonzero(groups[:, None] == own.groups)
     arrays = read_only(xyxy, float), read_only(groups, np.int64), *map(read_only, own)
     needed = BETTER * _explained(np.array([[1.0, 1, 0, 0]]), *arrays)[0]
     if needed + KNOWN_COST >= own.weights[np.unique(of_object)].sum():
-        return ""
+        return nothing
     families = (_known_maps(size), *_paired_maps(xyxy[of_box], own.xyxy[of_object]))
     maps = np.vstack(families)
     costs = np.repeat((KNOWN_COST, SCALE_COST, FREE_COST), [len(each) for each in families])
     gains = _explained(maps, *arrays) - costs
     if gains.max() <= needed:
-        return ""
-    width, height = np.round(size[::-1] / maps[gains.argmax(), :2]).astype(int)
-    return (
+        return nothing
+    scales, offsets = np.tile(maps[gains.argmax()].reshape(2, 2), 2)
+    overlaps = iou(xyxy * scales + offsets, own.xyxy) * (groups[:, None] == own.groups)
+    moved = overlaps.max(axis=1) > NO_MATCH
+    if gains.max() < needed + CLEARLY and moved.mean() <= 0.5:
+        return moved, ""
+    width, height = np.round(size[::-1] / scales[:2]).astype(int)
+    return moved, (
         f"The detections fit the scene far better as boxes of an image of about {width}x{height} "
         f"pixels, or shifted, than of this {size[1]}x{size[0]} one: {REMEDY}."
     )

@@ -51,7 +51,7 @@ TINY, SMALL = (25.0, 16.0), (80.0, 20.0)
 # The detector's log-odds count between these.
 WEAKEST, STRONGEST = -3.0, 4.0
 # Its boxes come to count as confident, and as sure, between these scores. The head confirms one
-# from about this score.
+# from this score on.
 CONFIDENT, SURE, CONFIRMED = (0.4, 0.6), (0.65, 0.85), 0.1
 # Scores are held this far inside [0, 1], to have finite log-odds.
 _MARGIN = 1e-9
@@ -79,7 +79,7 @@ def doubt(features: np.ndarray, scores: np.ndarray, seen: float) -> float:
 def _credit(fit: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """(N,) from 0 to 1. A box's own evidence is left out."""
     confident = _ramp(scores, CONFIDENT)
-    confirmed = confident * _ramp(fit, (0, 2 * CONFIRMED))
+    confirmed = confident * _ramp(fit, (CONFIRMED, 3 * CONFIRMED))
     return confident * (confirmed.sum() - confirmed) / (confident.sum() - confident + 0.5)
 
 

@@ -20,14 +20,12 @@ from context_proposals.fusion.groups import GROUPS
 from context_proposals.fusion.scorer import FUSION_FILE
 from context_proposals.metrics.filtering import FALSE, MIN_HEIGHT, TRUE
 from context_proposals.training.dataset import BoxedFrame
-from context_proposals.training.fusion import widened
+from context_proposals.training.fusion import MOST_RISE, widened
 from context_proposals.training.tolerance_bound import Bound, bounded_threshold, examples_needed
 from context_proposals.training.trials import collect_trials
 from context_proposals.training.views import PLAIN, views
 
 LOSSES = (0.1, 20)  # Percent.
-# Log-odds that a threshold may rise. Past that it would reject for want of evidence for a box.
-MOST_RISE = 2.0
 # A filter that rejects less than this share of the false detections is not worth its losses.
 HELPFUL = 0.05
 

@@ -29,7 +29,7 @@ PUBLIC_TERMS = (
 )
 # By the start of a folder's name.
 CREDITS = {
-    "kitti": "KITTI (Geiger, Lenz, Stiller and Urtasun; semantics by Alhaija et al.; CC BY-NC-SA 3.0)",
+    "kitti": "KITTI (Geiger, Lenz, Stiller, Urtasun; semantics by Alhaija et al.; CC BY-NC-SA 3.0)",
     "camvid": "CamVid (Brostow, Fauqueur and Cipolla)",
     "bdd": "BDD100K (Yu et al.; for education, research and not-for-profit use)",
     "coco": "COCO (Lin et al.)",

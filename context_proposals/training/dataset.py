@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import logging
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -40,7 +39,6 @@ LEAST_FALSE_ALARM = 0.15
 # The forest and the fusion would over-trust the network on frames that it trained on, so this
 # share of each folder is kept from it, in whole drives, up to this many frames.
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.17, 700
-FOLDS = 4
 # The share of examples that come from frames with boxes, if there are both kinds.
 BOXED_SHARE = 0.78
 # A folder is drawn from by this power of its boxes, so that a large one does not drown the others.
@@ -234,7 +232,9 @@ class Dataset:
             if is_labelled(path)
         ]
         if not any(part[0].complete for part in parts):
-            raise InputError(f"{root} has no NAME/train/label_2: add a KITTI object folder there.")
+            raise InputError(
+                f"{root} has no labelled NAME/train: add images with KITTI, YOLO or COCO labels."
+            )
         frames = [frame for part in parts for frame in part]
         _name_other_classes(frames)
         self.root = root
@@ -275,11 +275,6 @@ class Dataset:
             digest.update(repr((frame.name, frame.drive, format_boxes(frame.labelled))).encode())
         digest.update(repr([frame.folder.names[frame.index] for frame in self.painted]).encode())
         return digest.hexdigest()
-
-    def held_out_folds(self) -> list[list[str]]:
-        """The held-out drives, dealt by size into up to `FOLDS` folds."""
-        drives = [drive for drive, _ in Counter(f.drive for f in self.held_out).most_common()]
-        return [drives[fold::FOLDS] for fold in range(min(FOLDS, len(drives)))]
 
     def some_painted(self, most: int, rng: np.random.Generator) -> list[PaintedFrame]:
         rows = rng.choice(

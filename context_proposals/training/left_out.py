@@ -26,7 +26,9 @@ FOLDERS = ("bdd/val", "kitti/val", "elsewhere/val")
 DAMAGED_FRAMES = 60
 
 
-def _kinds(sample: Sample, trials: Trials) -> Iterator[tuple[str, np.ndarray, Sample, Perturbation]]:
+def _kinds(
+    sample: Sample, trials: Trials
+) -> Iterator[tuple[str, np.ndarray, Sample, Perturbation]]:
     """Each kind's name, the trials that are of it, and the frames that show it."""
     bdd, kitti, elsewhere = (replace(sample, path=sample.path.parents[1] / f) for f in FOLDERS)
     night = replace(bdd, wanted=lambda frame: is_night(frame.left))

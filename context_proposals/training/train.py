@@ -103,7 +103,7 @@ def train_fusion(dataset: Dataset, parts: Parts, plan: Plan) -> None:
         ]
         more = [scene_descriptor(semantics.infer(frame.example().image)) for frame in seen]
     ood_detector = fit_ood_detector(np.vstack([descriptors, *more]))
-    scorer = fit_scorer(trials, dataset.held_out_folds())
+    scorer = fit_scorer(trials)
     parts.add(FUSION_FILE, packed(scorer._asdict() | ood_detector._asdict()))
 
 

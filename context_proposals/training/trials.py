@@ -18,7 +18,13 @@ from context_proposals.fusion.judgement import margins_of
 from context_proposals.fusion.ood import scene_descriptor
 from context_proposals.fusion.scorer import LinearScorer
 from context_proposals.metrics.difficulty import named
-from context_proposals.metrics.filtering import PEOPLE_LABELS, VEHICLE_LABELS, verdicts
+from context_proposals.metrics.filtering import (
+    MIN_HEIGHT,
+    PEOPLE_LABELS,
+    VEHICLE_LABELS,
+    usual_threshold,
+    verdicts,
+)
 from context_proposals.proposals.forest import Forest
 from context_proposals.training.dataset import Dataset, split_labels
 from context_proposals.training.mining import detector_files, with_detections
@@ -59,6 +65,17 @@ class Trials(NamedTuple):
 
     def where(self, rows: np.ndarray) -> Trials:
         return Trials(*(column[rows] for column in self))
+
+    @property
+    def damaged(self) -> np.ndarray:
+        return ~np.isin(self.kinds, ("", "night"))
+
+    @property
+    def counted(self) -> np.ndarray:
+        """Large enough, and from their detector's usual threshold on."""
+        names, detector = np.unique(self.detectors, return_inverse=True)
+        least = np.array([usual_threshold(name) for name in names])
+        return (self.heights >= MIN_HEIGHT) & (self.scores >= least[detector])
 
     def margins(self, scorer: LinearScorer) -> np.ndarray:
         return margins_of(scorer, self.cues, self.groups, self.support)
@@ -107,7 +124,8 @@ def collect_trials(
     for view in seen:
         found = dict(view.detections)
         if seed is not None:
-            far = jittered_labels(view.labels.boxes, rng, FAR)[::4]
+            far = jittered_labels(view.labels.boxes, rng, FAR)
+            far = far[(far.xyxy[:, 0] > 0) & (far.xyxy[:, 2] < view.evidence.scene.size[1])][::3]
             found[FROM_LABELS] = Boxes.concatenate([jittered_labels(view.labels.boxes, rng), far])
         parts += [_trials(view, name, boxes, forest) for name, boxes in found.items()]
         descriptors.append(scene_descriptor(view.evidence.scene))

@@ -174,4 +174,4 @@ def test_a_bad_plan_is_named(root, tmp_path, capsys, arguments, cause):
 def test_a_folder_without_labels_is_named(root, tmp_path, capsys):
     shutil.copytree(root / "street/train/image_2", tmp_path / "mine/train/image_2")
     assert run("train", tmp_path, "--out", tmp_path / "m") == 2
-    assert "has no NAME/train/label_2" in capsys.readouterr().err
+    assert "has no labelled NAME/train" in capsys.readouterr().err
