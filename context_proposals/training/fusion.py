@@ -23,6 +23,8 @@ LEAST_HEIGHT = 20  # Pixels. Smaller objects are often unlabelled.
 MOST_RISE = 2.0
 # The rest were chosen on `val`. Pairs are for (vehicles, people).
 PRESENCE_PENALTY, QUALITY_PENALTY = 0.01, 0.003
+# Whatever the data says: few of its road users are tiny or cut off, or seen by the head alone.
+LEAST_WEIGHTS = {"fit": 0.25, "not sky": 0.5, "strength": 0.3, "tiny": 2, "cut": 1, "unseen": 4}
 # Losing a true box costs this many times what keeping a false one does.
 LOSS_COST = 10
 # What else counts for less: a damaged view, a box below its detector's usual threshold, and the
@@ -45,8 +47,9 @@ def _monotone_logistic(
     shares: np.ndarray,
     penalty: float,
     offsets: np.ndarray | float = 0.0,
+    least: np.ndarray | float = 0.0,
 ) -> np.ndarray:
-    """Weights, none negative, and last a constant. `shares` weigh the rows."""
+    """Weights, none below `least`, and last a constant. `shares` weigh the rows."""
     centre, spread = values.mean(axis=0), values.std(axis=0) + 0.05
     design = np.column_stack([(values - centre) / spread, np.ones(len(values))])
 
@@ -55,7 +58,7 @@ def _monotone_logistic(
         value = shares @ (np.logaddexp(0, odds) - positive * odds) + penalty * slopes @ slopes
         return value, design.T @ (shares * (expit(odds) - positive)) + 2 * penalty * slopes
 
-    bounds = [(0, None)] * len(centre) + [(None, None)]
+    bounds = [(low, None) for low in (*(least * spread), None)]
     weights = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     return np.append(weights[:-1] / spread, weights[-1] - weights[:-1] @ (centre / spread))
 
@@ -72,7 +75,8 @@ def _presence_weights(trials: Trials) -> np.ndarray:
     shares = _balanced(trials, true) * np.where(trials.counted, 1, WEAK)
     shares *= np.where(true, LOSS_COST, np.where(trials.detectors == FROM_LABELS, MADE_UP, 1))
     shares /= shares[~true].sum()
-    return _monotone_logistic(trials.cues, true, shares, PRESENCE_PENALTY, trials.support)
+    least = np.array([LEAST_WEIGHTS.get(name, 0) for name in CUES])
+    return _monotone_logistic(trials.cues, true, shares, PRESENCE_PENALTY, trials.support, least)
 
 
 def _quality_weights(trials: Trials, close_fit: float) -> np.ndarray:
