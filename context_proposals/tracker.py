@@ -150,7 +150,9 @@ class Tracker:
         """Load or compile the kernels of `update` now. The pipeline has its own `warm_up`."""
         grid = np.ones((8, 8, FEATURE_CHANNELS), np.uint8)
         depth = Depth(np.full((64, 64), 8, np.float32), StereoCamera(64, 64, 32, 32, 0.5))
-        evidence = Evidence(NetworkOutput((64, 64), grid, grid, grid), {}, depth)
+        evidence = Evidence(
+            NetworkOutput((64, 64), grid, grid, grid), {}, depth, np.zeros((64, 64, 3), np.uint8)
+        )
         boxes = Boxes([[8, 8, 40, 56]], [0.9], ["person"])
         Tracker(self.settings).update(
             0, Result(boxes, boxes, Verdict.unjudged(boxes, ""), boxes, evidence)

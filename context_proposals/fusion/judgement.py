@@ -90,6 +90,7 @@ class Fusion:
         depth = Depth(np.ones((32, 32), np.float32), StereoCamera(32, 32, 16, 16, 0.5))
         parallaxes(depth, box, BODY)
         planes(depth, box, BODY)
+        rescored(box, one, one.astype(int), one)
         other_pixels(box, one.astype(int), OwnObjects(box, one.astype(int), one), (32, 32))
 
     def missed(self, objects: Boxes, detections: Boxes, verdict: Verdict) -> Boxes:

@@ -1,6 +1,10 @@
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+from numba.core.dispatcher import Dispatcher
 
 from context_proposals import Tracker
 from context_proposals.io.bag.definitions import BUILDER
@@ -24,3 +28,26 @@ def test_without_metric_depth_no_message_says_that_nothing_is_there(missing):
     whole = messages_of(tracker, frame).keys()
     left_out = whole - messages_of(tracker, replace(frame, **{missing: None})).keys()
     assert left_out - {"disparity"} == METRIC
+
+
+def test_no_output_waits_for_a_kernel_after_the_warm_up():
+    """In a new process, where no other test has loaded the kernels."""
+    done = subprocess.run([sys.executable, Path(__file__)], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.strip()) == (0, "set()"), done.stderr
+
+
+def loaded_kernels():
+    modules = [module for name, module in sys.modules.items() if "context_proposals" in name]
+    kernels = [k for module in modules for k in vars(module).values() if isinstance(k, Dispatcher)]
+    return {(k.py_func.__module__, k.__name__, types) for k in kernels for types in k.signatures}
+
+
+if __name__ == "__main__":
+    frames, tracker = list(Street(frames=3, size=(256, 960))), Tracker()
+    tracker.pipeline.warm_up()
+    tracker.warm_up()
+    before = loaded_kernels()
+    for frame in (*frames[:2], replace(frames[2], right=None)):
+        for make in messages_of(tracker, frame).values():
+            make()
+    print(loaded_kernels() - before)
