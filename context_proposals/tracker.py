@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -127,9 +127,7 @@ class Tracker:
         if evidence and self.settings.filter_rule == "evidence":
             self._history, verdict = self._history.update(stamp, detections, verdict, shift)
         if seconds >= 0:
-            rescored = replace(detections, scores=verdict.scores[detections.rows])
-            kept = rescored[~(verdict.margins[detections.rows] < 0)]
-            seen = Measurements.merge(kept, objects, missed[objects.rows])
+            seen = Measurements.merge(detections, verdict, objects, missed[objects.rows])
             self._tracks = tracks = tracks.updated(seen, seconds, _sound_depth(result), pose)
             self._last_id = tracks.confirm(self._last_id, is_first)
             if tracks.missed.any():

@@ -19,12 +19,12 @@ DISPARITY_NOISE = 0.5  # Pixels.
 NEAR_QUANTILE = 0.1  # Of an object's depths, that marks its near face despite the noise.
 
 
-def locate(depth: Depth | None, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
+def locate(depth: Depth | None, boxes: Boxes, grid: int = GRID) -> tuple[np.ndarray, np.ndarray]:
     """(N, 3) centres and (N, 3) sizes in metres, along the axes of the left optical frame.
 
     Both are NaN where a box has too little depth. Width and height are measured. The extent
     along z is hidden, so it is inferred: a car's from its usual footprint, anything else's as
-    the lesser of its width and height.
+    the lesser of its width and height. Each box is sampled at `grid` by `grid` points.
     """
     centres, sizes = np.full((2, len(boxes), 3), np.nan)
     if depth is not None and depth.camera is not None and len(boxes):
@@ -38,6 +38,7 @@ def locate(depth: Depth | None, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
             read_only(floor, np.float64),
             read_only(boxes.xyxy),
             read_only(cars, bool),
+            grid,
             centres,
             sizes,
         )
@@ -52,6 +53,7 @@ def _locate(
     floor: np.ndarray,
     xyxy: np.ndarray,
     cars: np.ndarray,
+    grid: int,
     centres: np.ndarray,
     sizes: np.ndarray,
 ) -> None:
@@ -63,7 +65,7 @@ def _locate(
         top, bottom = max(xyxy[n, 1], 0), min(xyxy[n, 3], len(disparity))
         if right <= left or bottom <= top:
             continue
-        depths, weights = _samples(disparity, camera, floor, left, top, right, bottom)
+        depths, weights = _samples(disparity, camera, floor, left, top, right, bottom, grid)
         if len(depths) < MIN_SAMPLES:
             continue
         across, down = (right - left) / fx, (bottom - top) / fy  # Metres a metre of depth.
@@ -95,12 +97,13 @@ def _samples(
     top: float,
     right: float,
     bottom: float,
+    grid: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """A box's depths above the ground, in ascending order, weighted towards its middle."""
-    depths, weights, count = np.empty(GRID * GRID), np.empty(GRID * GRID), 0
-    for row in range(GRID):
-        for column in range(GRID):
-            s, t = (column + 0.5) / GRID, (row + 0.5) / GRID
+    depths, weights, count = np.empty(grid * grid), np.empty(grid * grid), 0
+    for row in range(grid):
+        for column in range(grid):
+            s, t = (column + 0.5) / grid, (row + 0.5) / grid
             u = min(int(left + s * (right - left)), disparity.shape[1] - 1)
             v = min(int(top + t * (bottom - top)), len(disparity) - 1)
             x, y, z = cpu.back_project(disparity[v, u], u, v, camera)

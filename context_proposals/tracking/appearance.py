@@ -16,9 +16,14 @@ GRID = 4
 FEATURE_COUNT = 2 * FEATURE_CHANNELS
 # Colours are counted in horizontal bands, each sampled on a grid. A band has a histogram of its
 # brightness, of red against green, and of yellow against blue.
-BANDS, BAND_ROWS, BAND_COLUMNS, BINS = 4, 3, 5, 5
+BANDS, BAND_ROWS, BAND_COLUMNS, BINS = 4, 3, 4, 5
 COLOUR_COUNT = BANDS * 3 * BINS
-_ROOTS = np.sqrt(np.arange(256, dtype=np.float32) / 255)
+BAND_SAMPLES = BAND_ROWS * BAND_COLUMNS
+# From the roots of blue, green and red in 0 to 255, and 1, to a place among the bins. Together the
+# bins span the colours of clothes and cars.
+_AXES = np.array(
+    [[0.105, 0.105, 0.105, -0.76], [0, -0.94, 0.94, 2], [-0.94, 0.47, 0.47, 2]], np.float32
+)
 # The distance of two descriptors of which one is missing: usual for one object in two frames.
 UNKNOWN_DISTANCE = 0.03
 
@@ -79,43 +84,58 @@ def pool_features(features: np.ndarray, shares: np.ndarray, out: np.ndarray) -> 
 def count_colours(image: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
     """The roots of the histograms, into zeroed `out`. The image is (H, W, 3) BGR or (H, W, 1)."""
     rows, last = BANDS * BAND_ROWS, image.shape[2] - 1
+    columns, pixels = (
+        np.empty(BAND_COLUMNS, np.uintp),
+        np.empty((3, rows * BAND_COLUMNS), np.float32),
+    )
+    places = np.empty_like(pixels)
     for n in range(len(shares)):
+        for column in range(BAND_COLUMNS):
+            share = 0.25 + 0.5 * (column + 0.5) / BAND_COLUMNS
+            columns[column] = _cell(shares[n, 0], shares[n, 2], share, image.shape[1])
+        # Fetched in a loop of their own, the scattered pixels are waited for together.
         for row in range(rows):
-            y = _cell(shares[n, 1], shares[n, 3], (row + 1) / (rows + 1), image.shape[0])
+            y = np.uintp(_cell(shares[n, 1], shares[n, 3], (row + 1) / (rows + 1), len(image)))
             for column in range(BAND_COLUMNS):
-                share = 0.25 + 0.5 * (column + 0.5) / BAND_COLUMNS
-                x = _cell(shares[n, 0], shares[n, 2], share, image.shape[1])
-                blue, green = _ROOTS[image[y, x, 0]], _ROOTS[image[y, x, last // 2]]
-                red = _ROOTS[image[y, x, last]]
-                # Each runs from 0 to 1 over the colours of clothes and cars.
-                values = (
-                    0.42 * (red + green + blue) - 0.19,
-                    0.5 + 3.75 * (red - green),
-                    0.5 + 3.75 * ((red + green) / 2 - blue),
+                for c in range(3):
+                    pixels[c, row * BAND_COLUMNS + column] = image[y, columns[column], min(c, last)]
+        for i in range(pixels.shape[1]):
+            blue, green, red = np.sqrt(pixels[0, i]), np.sqrt(pixels[1, i]), np.sqrt(pixels[2, i])
+            for k in range(3):
+                places[k, i] = (
+                    _AXES[k, 0] * blue + _AXES[k, 1] * green + _AXES[k, 2] * red + _AXES[k, 3]
                 )
-                for k in range(3):
-                    place = min(max(values[k], 0.0), 0.999) * (BINS - 1)
-                    at = (row // BAND_ROWS * 3 + k) * BINS + int(place)
-                    out[n, at] += 1 - (place - int(place))
-                    out[n, at + 1] += place - int(place)
+        for band in range(BANDS):
+            for k in range(3):
+                at = (band * 3 + k) * BINS
+                for i in range(band * BAND_SAMPLES, (band + 1) * BAND_SAMPLES):
+                    place = min(max(places[k, np.uintp(i)], np.float32(0)), np.float32(BINS - 1))
+                    for bin_ in range(BINS):
+                        out[n, at + bin_] += max(
+                            np.float32(1) - abs(place - np.float32(bin_)), np.float32(0)
+                        )
         for at in range(COLOUR_COUNT):
-            out[n, at] = np.sqrt(out[n, at] / np.float32(3 * rows * BAND_COLUMNS))
+            out[n, at] = np.sqrt(out[n, at] / np.float32(3 * BANDS * BAND_SAMPLES))
 
 
 @kernel
 def median_disparities(disparity: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
     """`out` is left as it is for a box of which less than half has a disparity."""
-    found = np.empty(GRID * GRID)
+    found = np.empty(GRID * GRID, np.float32)
     for n in range(len(shares)):
-        count = 0
         for row in range(GRID):
             y = _cell(shares[n, 1], shares[n, 3], (row + 1) / (GRID + 1), disparity.shape[0])
             for column in range(GRID):
                 x = _cell(shares[n, 0], shares[n, 2], (column + 2) / (GRID + 3), disparity.shape[1])
-                if np.isfinite(disparity[y, x]):  # An insertion sort.
-                    place, count = count, count + 1
-                    while place and found[place - 1] > disparity[y, x]:
-                        found[place], place = found[place - 1], place - 1
-                    found[place] = disparity[y, x]
-        if 2 * count >= len(found):
-            out[n] = found[count // 2]
+                found[row * GRID + column] = disparity[y, x]
+        # Counting ranks has no branch to mispredict, as a sort has.
+        known, median = 0, np.float32(np.inf)
+        for i in range(GRID * GRID):
+            known += found[i] == found[i]
+        for i in range(GRID * GRID):
+            rank = 0
+            for j in range(GRID * GRID):
+                rank += found[j] <= found[i]
+            median = min(median, found[i] if 2 * rank > known else np.float32(np.inf))
+        if 2 * known >= len(found) and np.isfinite(median):
+            out[n] = median

@@ -14,7 +14,7 @@ from context_proposals.tracking import kalman
 
 # Standard deviations for the four coordinates: of a perfect detection, of a new box's rates, and of
 # their change in a second. Rates also change by the share AGILITY of themselves.
-NOISE = np.array([0.02, 0.02, 0.1, 0.04])
+NOISE = np.array([0.035, 0.02, 0.1, 0.03])
 FIRST_RATE = np.array([1.0, 0.3, 0.2, 0.3])
 DRIFT, AGILITY = np.array([0.25, 0.1, 0.2, 0.1]), 0.4
 # A box of score 0 has so much more noise, and so has one that is wholly hidden.

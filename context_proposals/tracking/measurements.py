@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from context_proposals.fusion import Verdict
 from context_proposals.runtime.compiled import depends_on, kernel
 from context_proposals.tracking import overlaps
 from context_proposals.tracking.observations import Observations
@@ -13,12 +14,15 @@ from context_proposals.tracking.observations import Observations
 # A detection repeats a better one from this IoU on, and one of our objects shows the same thing.
 REPEAT, SAME = 0.6, 0.5
 # Our objects' scores count so much beside the detector's.
-OWN_WEIGHT = 0.7
+OWN_WEIGHT = 0.5
+# A detection's score is a geometric mean in which the fused score has this share. Alone, that one
+# overrates the weak boxes that hold a part of a real object.
+FUSED_SHARE = 2 / 3
 
 
 @dataclass(eq=False)
 class Measurements(Observations):
-    """Best first, the detector's before our own.
+    """Best first, the detector's before our own. Scores are from 0.01 to 1.
 
     Attributes:
         detected: whether the detector saw it.
@@ -30,17 +34,27 @@ class Measurements(Observations):
 
     @classmethod
     def merge(
-        cls, detections: Observations, objects: Observations, missed: np.ndarray
+        cls, detections: Observations, verdict: Verdict, objects: Observations, missed: np.ndarray
     ) -> Measurements:
-        """`missed` marks rows of `objects`. Where both saw a thing, its box is their mean."""
-        both = detections.joined(objects)
-        detected = np.arange(len(both)) < len(detections)
-        both.scores = np.fmin(np.fmax(both.scores, 0.01), 1)
+        """The detections that the verdict keeps, and the `objects`, of which some are `missed`.
+
+        Where several boxes show one thing, its box is their mean.
+        """
+        both, count = detections.joined(objects), len(detections)
+        detected = np.arange(len(both)) < count
+        both.scores = _bounded(both.scores)
+        both.scores[:count] **= 1 - FUSED_SHARE
+        both.scores[:count] *= _bounded(verdict.scores[detections.rows]) ** FUSED_SHARE
         weights = np.where(detected, 1, OWN_WEIGHT) * both.scores
+        rejected = np.concatenate([verdict.margins[detections.rows] < 0, np.zeros_like(missed)])
         order = np.argsort(-weights - detected, kind="stable")
-        missed = np.concatenate([np.zeros(len(detections), bool), missed])
-        kept = _merge(both.xyxy, weights, both.families, detected, order, missed, REPEAT, SAME)
-        return cls(**vars(both), detected=detected, missed=missed)[kept]
+        missed = np.concatenate([np.zeros(count, bool), missed])
+        rows = _merge(both.xyxy, weights, both.families, detected, order[~rejected[order]], missed)
+        return cls(**vars(both), detected=detected, missed=missed)[rows]
+
+
+def _bounded(scores: np.ndarray) -> np.ndarray:
+    return np.fmin(np.fmax(scores, 0.01), 1)
 
 
 @kernel
@@ -52,13 +66,11 @@ def _merge(
     detected: np.ndarray,
     order: np.ndarray,
     missed: np.ndarray,
-    repeat: float,
-    same: float,
 ) -> np.ndarray:
     """The rows that remain. Their `xyxy`, `weights` and `missed` take in those of the others."""
     kept, count = np.empty(len(order), np.int64), 0
     for n in order:
-        host, most = -1, repeat if detected[n] else same
+        host, most = -1, REPEAT if detected[n] else SAME
         for m in kept[:count]:
             if families[m] == families[n]:
                 shared = overlaps.iou(xyxy, n, xyxy, m)

@@ -1,4 +1,4 @@
-"""How boxes cover each other, without a matrix of all pairs."""
+"""How boxes cover each other, for use inside kernels."""
 
 from __future__ import annotations
 
@@ -26,15 +26,12 @@ def iou(a: np.ndarray, n: int, b: np.ndarray, m: int) -> float:
 
 
 @kernel
-def covered(xyxy: np.ndarray, others: np.ndarray, nearer_only: bool) -> np.ndarray:
-    """(N,) the largest share of each box that one of the others covers.
-
-    Of two things on the ground, the nearer one ends lower in the image.
-    """
+def covered(xyxy: np.ndarray, others: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """(N,) the largest share of each box that another covers, of the (N, M) pairs that count."""
     shares = np.zeros(len(xyxy))
     for n in range(len(xyxy)):
         for m in range(len(others)):
-            if not nearer_only or others[m, 3] > xyxy[n, 3]:
+            if counts[n, m]:
                 shares[n] = max(shares[n], shared(xyxy, n, others, m))
         shares[n] /= area(xyxy, n)
     return shares

@@ -25,6 +25,8 @@ GATE = 6.0
 RESTART, STALE = 0.25, 1.0
 # A velocity is given once its standard deviation is below this, in metres a second.
 KNOWN_SPEED = 3.0
+# Samples along each side of a box. More take longer, and the filter averages their noise anyway.
+GRID = 8
 # The weight of a new measurement of the size.
 SIZE_GAIN = 0.3
 
@@ -65,7 +67,7 @@ class Positions:
     ) -> None:
         """Measure the boxes, which are those of the tracks in `rows`."""
         if depth and depth.camera:
-            centres, sizes = locate(depth, boxes)
+            centres, sizes = locate(depth, boxes, GRID)
             axes, errors = _axes(centres), _errors(centres, boxes.xyxy, depth)
             if pose is not None:
                 centres, axes = centres @ pose[:3, :3].T + pose[:3, 3], axes @ pose[:3, :3].T

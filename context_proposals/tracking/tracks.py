@@ -20,16 +20,17 @@ from context_proposals.tracking.table import Table
 MAX_TRACKS = 500
 # A detection of this score starts a track. Each `PERIOD` seconds, what its scores have above that
 # adds to the track's support, which confirms it at CONFIRMED.
-BIRTH, PERIOD, CONFIRMED = 0.3, 0.1, 0.4
+BIRTH, PERIOD, CONFIRMED = 0.35, 0.1, 0.5
 # A missed object adds at least so much, however low the user has set `missed_score`.
 LEAST_MISSED_SUPPORT = 0.1
-# A new box that lies on a track may be a part of its object: it gains less support by this share.
-CROWDING = 0.6
+# A new box on a track of its class may be a part of that object. Wholly on one that was seen
+# within RECENT seconds, it needs a score that is higher by CROWDING.
+CROWDING, RECENT = 0.4, 1.0
 # Seconds unseen after which a confirmed track ends, and a tentative one.
 LOST, TENTATIVE_LOST = 3.0, 0.15
 # Seconds for which an unseen track is still reported, in the open and where this share of it lies
 # behind another. A track with less support than SETTLED has less time in proportion.
-COAST, HIDDEN_COAST, HIDDEN, SETTLED = 0.25, 0.5, 0.5, 2.0
+COAST, HIDDEN_COAST, HIDDEN, SETTLED = 0.25, 0.6, 0.5, 2.0
 # An unseen track with less of itself in the image than this is leaving it.
 IN_VIEW = 0.9
 # A track whose score has sunk below this is kept, but not reported.
@@ -86,8 +87,8 @@ class Tracks(Table):
 
     @classmethod
     def empty(cls) -> Tracks:
-        nothing = Observations.of(Boxes.empty())
-        seen = Measurements.merge(nothing, nothing, np.zeros(0, bool))
+        none = np.zeros(0, bool)
+        seen = Measurements(**vars(Observations.of(Boxes.empty())), detected=none, missed=none)
         return cls.start(seen, np.zeros((0, 4)), np.zeros(0))
 
     @property
@@ -115,18 +116,22 @@ class Tracks(Table):
     ) -> Tracks:
         """The tracks after a frame, `seconds` after the last. It changes these predicted ones."""
         xyxy, values = self.xyxy, box_motion.coordinates(seen.xyxy)
-        hidden = covered(seen.xyxy, seen.xyxy[seen.scores >= BIRTH], True)
+        # Of two things on the ground, the nearer one ends lower in the image.
+        strong = seen.xyxy[seen.scores >= BIRTH]
+        hidden = covered(seen.xyxy, strong, strong[:, 3] > seen.xyxy[:, 3:])
         noise = box_motion.noise(values, seen.scores, hidden)
-        rows, columns = associate(self._side(xyxy), _side(seen, values, noise), self.ids > 0)
+        rows, columns = self._match(xyxy, seen, values, noise)
 
-        support = np.maximum(seen.scores - BIRTH, np.where(seen.missed, LEAST_MISSED_SUPPORT, -1))
-        tentative = support * (1 - CROWDING * covered(seen.xyxy, xyxy[self.ids > 0], False))
+        alike = (seen.families[:, None] == self.families) & (self.ids > 0) & (self.unseen < RECENT)
+        support = seen.scores - BIRTH
+        tentative = support - CROWDING * covered(seen.xyxy, xyxy, alike)
+        tentative[seen.missed] = np.maximum(tentative[seen.missed], LEAST_MISSED_SUPPORT)
         gained = np.where(self.ids[rows] > 0, support[columns], tentative[columns])
         self.support[rows] += min(seconds / PERIOD, 1) * gained
         box_motion.correct(self.boxes, rows, values[columns], noise[columns])
         self._absorb(rows, seen, columns, hidden, 1 - np.exp(-seconds / MEMORY))
 
-        new = seen.detected & (seen.scores >= BIRTH) | seen.missed
+        new = (seen.detected | seen.missed) & (tentative >= 0)
         new[columns] = False
         born = np.flatnonzero(new)
         tracks = self
@@ -148,15 +153,24 @@ class Tracks(Table):
         xyxy, seen = self.xyxy, self.unseen == 0
         in_view = areas(xyxy.clip(*limits)) / areas(xyxy)
         sure = (self.ids > 0) & ((self.scores >= LEAST_SCORE) | self.missed)
-        coast = np.where(covered(xyxy, xyxy[seen & sure], False) > HIDDEN, HIDDEN_COAST, COAST)
+        hidden = covered(xyxy, xyxy, ~seen[:, None] & (seen & sure)) > HIDDEN
+        coast = np.where(hidden, HIDDEN_COAST, COAST)
         coasting = self.unseen <= coast * np.minimum(self.support / SETTLED, 1)
         return np.flatnonzero(sure & np.where(seen, in_view > 0, coasting & (in_view > IN_VIEW)))
 
-    def _side(self, xyxy: np.ndarray) -> Side:
-        values, variances = kalman.mean(self.boxes), kalman.variance(self.boxes)[:, :4]
-        disparities = self.nearness * np.exp(values[:, 3])
-        looks = self.families, self.features, self.colours
-        return Side(xyxy, values.copy(), variances.copy(), *looks, disparities, self.unseen)
+    def _match(
+        self, xyxy: np.ndarray, seen: Measurements, values: np.ndarray, noise: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and the measurements that pair up. `values` and `noise` are the latter's."""
+        # Features say what a thing is more than which one it is, so colours go before them.
+        by_colour = seen.colours.any()
+        means, variances = kalman.mean(self.boxes).copy(), kalman.variance(self.boxes)[:, :4].copy()
+        ours, theirs = (each.colours if by_colour else each.features for each in (self, seen))
+        tracks = Side(
+            xyxy, means, variances, self.families, ours, self.nearness * np.exp(means[:, 3])
+        )
+        found = Side(seen.xyxy, values, noise**2, seen.families, theirs, seen.disparities)
+        return associate(tracks, self.ids > 0, found, seen.scores)
 
     def _absorb(
         self,
@@ -184,8 +198,3 @@ class Tracks(Table):
         rows = np.flatnonzero(np.where(self.ids > 0, self.unseen <= LOST, tentative))
         rows = np.sort(rows[np.argsort(self.unseen[rows], kind="stable")[:MAX_TRACKS]])
         return self if len(rows) == len(self) else self[rows]
-
-
-def _side(seen: Measurements, values: np.ndarray, noise: np.ndarray) -> Side:
-    looks = seen.families, seen.features, seen.colours
-    return Side(seen.xyxy, values, noise**2, *looks, seen.disparities, 1 - seen.scores)

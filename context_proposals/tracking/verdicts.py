@@ -32,11 +32,13 @@ LEAST, MOST_AGAINST, MOST_FOR = 1.0, 2.0, 8.0
 CLEAR = 2.0
 # The sum stays within these. The upper one outlasts three seconds of the strongest rejections.
 LOWEST, HIGHEST = -2.0, 3.0 * MOST_AGAINST / INDEPENDENT
+# A box with a lower score than this gathers less protection, and leaves none behind.
+WELL_DETECTED = 0.25
 # The IoU from which a box inherits evidence for it, and against it.
 NEAR, SAME_PLACE = 0.3, 0.5
 # Where a well-seen box has gone, a new one that has this share on it, and at least this share of
 # its area, may be its object: fallen, or partly hidden.
-WELL_SEEN, REMAINDER = MOST_FOR, 0.1
+WELL_SEEN, REMAINDER = 2 * MOST_FOR, 0.1
 # Signs that something else has come to a rejected box's place: other features, or a disparity
 # that differs by so many pixels and this share. Without a frame: a score that has risen so much.
 OTHER_FEATURES, DISPARITY_STEP, DISPARITY_SHARE, SCORE_STEP = 0.07, 1.0, 0.1, 0.3
@@ -83,9 +85,8 @@ class VerdictHistory(Table):
         if (groups < 0).any():
             seen, groups = seen[groups >= 0], groups[groups >= 0]
         margins, count = verdict.margins[seen.rows], len(seen)
-        counted = np.where(
-            margins < 0, margins.clip(-MOST_AGAINST, -LEAST), margins.clip(LEAST, MOST_FOR)
-        )
+        support = np.maximum(np.minimum(margins, MOST_FOR * _trust(seen.scores)), LEAST)
+        counted = np.where(margins < 0, margins.clip(-MOST_AGAINST, -LEAST), support)
         history = cls(
             xyxy=seen.xyxy,
             groups=groups,
@@ -127,10 +128,8 @@ class VerdictHistory(Table):
         margins[rows], reasons[rows] = np.where(now.judged, now.sums, np.inf), now.reasons
         gone = past[np.flatnonzero(~replaced)[:MAX_BOXES]]
         gone.xyxy += (*shift, *shift)
-        is_late = stamp < self.stamps.max(initial=-np.inf)
-        return self if is_late else now.joined(gone), replace(
-            verdict, margins=margins, reasons=reasons
-        )
+        history = self if stamp < self.stamps.max(initial=-np.inf) else now.joined(gone)
+        return history, replace(verdict, margins=margins, reasons=reasons)
 
     def recall(self, stamp: float, detections: Boxes, reason: str) -> Verdict:
         """Each box that continues a freshly judged one takes its outcome; no other is judged."""
@@ -165,7 +164,9 @@ class VerdictHistory(Table):
             & ~(step > DISPARITY_STEP + DISPARITY_SHARE * np.abs(disparities))
         )
         weights = ((self.stamps[rows] - past.stamps[sources]) / INDEPENDENT).clip(0, 1)
-        sums = (before + weights * own).clip(LOWEST, HIGHEST)
+        # Frames share their errors, so many doubtful ones do not add up to one that is sure.
+        ceilings = np.minimum(margins[rows], HIGHEST * _trust(self.scores[rows]) ** 2)
+        sums = (before + weights * own).clip(LOWEST, np.fmax(before, ceilings))
         # A box with no past, or one that has just turned, starts from its own frame's evidence.
         continues = ((before > 0) | (before < 0) & still_false) & ((sums < 0) == (before < 0))
         sums = np.where(sums > 0, np.maximum(sums, own), sums)
@@ -186,7 +187,7 @@ class VerdictHistory(Table):
         self, offsets: np.ndarray, xyxy: np.ndarray, groups: np.ndarray, remainders: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         predicted = self.xyxy + np.concatenate([offsets, offsets], axis=1)
-        well_seen = WELL_SEEN if remainders else np.inf
+        well_seen = (self.sums >= WELL_SEEN) & (self.scores >= WELL_DETECTED) & remainders
         return _link(xyxy, groups, predicted, self.groups, self.sums, well_seen)
 
 
@@ -198,7 +199,7 @@ def _link(
     past: np.ndarray,
     past_groups: np.ndarray,
     sums: np.ndarray,
-    well_seen: float,
+    well_seen: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each new box, the most favourable past one that it continues and the nearest, or -1.
 
@@ -221,14 +222,18 @@ def _link(
             if sources[n] < 0 and sums[nearest[n]] > 0:
                 sources[n] = nearest[n]
     for m in range(len(past)):
-        for n in range(len(xyxy) if sums[m] >= well_seen and not replaced[m] else 0):
+        for n in range(len(xyxy) if well_seen[m] and not replaced[m] else 0):
             if (
                 sources[n] < 0
                 and groups[n] == past_groups[m]
                 and REMAINDER * area(past, m) < area(xyxy, n) < shared(xyxy, n, past, m) / REMAINDER
             ):
-                sources[n] = m
+                sources[n], replaced[m] = m, True
     return sources, nearest, replaced
+
+
+def _trust(scores: np.ndarray) -> np.ndarray:
+    return scores.clip(0, WELL_DETECTED) / WELL_DETECTED
 
 
 def _odds(scores: np.ndarray) -> np.ndarray:

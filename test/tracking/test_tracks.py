@@ -73,7 +73,7 @@ def test_missed_is_steady():
     assert [len(result.missed) for result in play(Tracker(), flash)] == [0] * 5
 
 
-@pytest.mark.parametrize(("score", "seconds"), [(0.9, 0), (0.6, 0.1), (0.45, 0.3)])
+@pytest.mark.parametrize(("score", "seconds"), [(0.9, 0), (0.65, 0.1), (0.5, 0.3)])
 @pytest.mark.parametrize("rate", [10, 60])
 def test_a_new_object_is_reported_the_sooner_the_surer(score, seconds, rate):
     results = play(Tracker(), [[]] + [[at(100, score=score)]] * rate, rate)[1:]
@@ -140,3 +140,16 @@ def test_with_a_pose_a_standing_person_stands_while_the_camera_drives_and_turns(
     assert list(result.tracks.ids) == [1]
     assert result.track_positions[0] == pytest.approx([x, 0, z], abs=0.1)
     assert np.isnan(result.track_velocities).all()
+
+
+def test_a_child_before_a_car_and_a_missed_person_behind_another_get_tracks():
+    car, adult = at(20, width=200, name="car"), at(300, look=1)
+    child, behind = at(80, 110, 25, 65, score=0.5, look=2), at(322, 55, score=None, own=0.4, look=3)
+    result = play(Tracker(), [[car, adult]] * 3 + [[car, behind, adult, child]] * 7)[-1]
+    assert len({id_on(result, thing) for thing in (car, adult, child, behind)}) == 4
+    assert list(result.missed.ids) == [id_on(result, behind)]
+
+
+def test_a_box_on_a_part_of_a_tracked_person_gets_no_track():
+    frames = [[at(100)]] * 3 + [[at(100), at(100, height=55, score=0.6)]] * 20
+    assert ids(play(Tracker(), frames))[-1] == [1]

@@ -216,3 +216,13 @@ def test_only_a_judged_box_is_rejected_and_only_after_a_finding(frames):
         both = both[np.argsort(both.ids)]
         assert np.array_equal(both.xyxy, boxes(shown).xyxy)
         assert np.array_equal(both.scores, boxes(shown).scores)
+
+
+def test_many_doubtful_frames_do_not_protect_as_a_sure_one_does():
+    assert rejections([0.5] * 100 + [-100] * 3)[-1]
+
+
+@pytest.mark.parametrize(("finding", "seconds"), [(-100, 3), (-0.1, 6)])
+def test_a_false_alarm_is_rejected_again_after_a_person_has_crossed_it(finding, seconds):
+    outcome = rejections([finding] * 10 + [SEEN] * 10 + [finding] * 70)
+    assert outcome.index(True, 10) / 10 - 2 == pytest.approx(seconds, abs=0.15)
