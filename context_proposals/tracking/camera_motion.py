@@ -18,7 +18,8 @@ VOTERS, VOTES = 12, 3
 SIZE_RATIO, MOST_DISTANCE = 1.25, 0.1
 # The spread of a prediction's error, as a share of the box's side.
 TOLERANCE = 0.12
-# A shift must explain so many more tracks than no shift does: one object alone may simply move.
+# A shift must explain half of the voters, and so many more than no shift does: one object alone
+# may simply move.
 LEAST_GAIN = 1.5
 
 
@@ -45,7 +46,7 @@ def camera_shift(
                         step = xyxy[n, k] + xyxy[n, k + 2] - predicted[t, k] - predicted[t, k + 2]
                         shifts[t, worst, k] = step / 2
     best = np.zeros(2)
-    needed = _support(best, shifts, sides) + LEAST_GAIN
+    needed = max(_support(best, shifts, sides) + LEAST_GAIN, len(predicted) / 2)
     for shift in shifts.reshape(-1, 2):
         if needed <= len(predicted) and np.isfinite(shift[0]):
             support = _support(shift, shifts, sides)

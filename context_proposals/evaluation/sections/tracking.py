@@ -27,6 +27,8 @@ from context_proposals.proposals.proposer import Proposed
 from context_proposals.tracker import Tracker
 
 DETECTOR = "yolov8n"
+# The layout has no times. Other sequences are at KITTI's 10 Hz.
+PERIODS_NS = {"TUD-Campus": 80_000_000}
 OURS, SINGLE = "Tracker", "single frames"
 TIMED_DETECTIONS = 100
 
@@ -48,6 +50,7 @@ class Followed:
     @classmethod
     def of(cls, path: Path, sample: Sample) -> Followed:
         sequence = TrackingSequence(path, sample.path / "detections" / DETECTOR)
+        sequence.period_ns = PERIODS_NS.get(path.name, sequence.period_ns)
         followed, pipeline = cls(NS_PER_SECOND / sequence.period_ns), sample.pipeline
         tracker, crowded = Tracker(pipeline=pipeline), Tracker(pipeline=pipeline)
         tracker.warm_up()
