@@ -3,20 +3,32 @@
 import re
 import shlex
 import shutil
+from dataclasses import fields
+from functools import cached_property
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import cv2
 import numpy as np
 import pytest
+import yaml
 
+from context_proposals import Boxes, Result
 from context_proposals.cli import main as cli
+from context_proposals.core.settings import parameter_sections
+from context_proposals.fusion.contents import FINDINGS
 from context_proposals.io.bag.writer import writing_bag
 from context_proposals.io.kitti_text import format_boxes
+from context_proposals.ros.settings import GROUPS
+from context_proposals.ros.topics import TOPICS
 from context_proposals.synthetic import Street
+from context_proposals.tracker import TrackedResult
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+TUTORIAL = ROOT / "docs/tutorial.md"
+DERIVED = (property, cached_property)
 DRIVE = "2011_09_26/2011_09_26_drive_0005_sync"
 
 
@@ -28,6 +40,22 @@ def blocks(language, pages=PAGES):
 def commands(*start):
     lines = [shlex.split(line, True) for block in blocks("sh") for line in block.splitlines()]
     return [words[len(start) :] for words in lines if tuple(words[: len(start)]) == start]
+
+
+def section(page, heading):
+    return re.search(rf"^#+ {heading}\n(.*?)(?=^#|\Z)", (ROOT / page).read_text(), re.S | re.M)[1]
+
+
+def first_column(text):
+    """Whatever stands between backticks in the first column of the text's tables."""
+    cells = re.findall(r"^\| (`.+?) \|", text, re.M)
+    return {name for cell in cells for name in re.findall("`(.+?)`", cell)}
+
+
+def attributes(kind):
+    """The public fields and properties of a dataclass."""
+    derived = {name for name, value in vars(kind).items() if isinstance(value, DERIVED)}
+    return {name for name in derived | {each.name for each in fields(kind)} if name[0] != "_"}
 
 
 def needs_only_a_recording(words):
@@ -65,7 +93,12 @@ def home(tmp_path_factory, projections):
     return home
 
 
-@pytest.mark.parametrize("words", commands("context-proposals"), ids=" ".join)
+@pytest.mark.parametrize(
+    "words",
+    commands("context-proposals")
+    + commands("ros2", "run", "context_proposals", "context-proposals"),
+    ids=" ".join,
+)
 def test_each_command_parses_and_runs_if_it_needs_only_a_recording(words, home, monkeypatch):
     monkeypatch.chdir(home)
     words = [str(path) for word in words for path in list(Path().glob(word)) or [word]]
@@ -89,13 +122,74 @@ def test_each_launch_line_gives_arguments_that_exist(words):
 
 def test_the_python_examples_run(home, projections, monkeypatch):
     monkeypatch.chdir(home)
-    frame = Street()[0]
-    names = {"left": frame.left, "right": frame.right, "boxes": frame.detections}
+    names = {"boxes": Street()[0].detections}
     names["left_p"], names["right_p"] = projections
-    for block in blocks("python", [ROOT / "docs/how-it-works.md", ROOT / "docs/depth.md"]):
+    for block in blocks("python", [ROOT / "docs/python.md", ROOT / "docs/depth.md"]):
         exec(block, names)
     assert len(names["result"].proposals) == 50
+    assert len(names["tracked"].tracks) == len(names["tracked"].track_velocities) > 0
     np.testing.assert_array_equal(names["result"].disparity, names["depth"].disparity)
+
+
+def test_the_fallback_uses_each_array_once():
+    used = []
+    names = {"use": used.append}
+    exec(*blocks("python", [ROOT / "docs/robot.md"]), names)
+    names["time"] = SimpleNamespace(monotonic=lambda: 0)
+    first, second, answer = (SimpleNamespace(header=stamp) for stamp in (1, 2, 1))
+    names["on_detections"](first)
+    names["on_detections"](second)
+    names["on_filtered"](answer)
+    names["every_50_ms"]()
+    assert used == [answer]
+    names["time"] = SimpleNamespace(monotonic=lambda: 1)
+    names["every_50_ms"]()
+    assert used == [answer, second]
+
+
+def test_the_tutorials_node_reads_what_is_published():
+    pytest.importorskip("rclpy", reason="ROS 2 is not sourced")
+    from context_proposals.ros.conversion import build
+
+    names = {"__name__": "tutorial"}
+    exec(*blocks("python", [TUTORIAL]), names)
+    boxes = Boxes([[0, 0, 9, 9]] * 2, [0.9, 0.9], ["car", "person"])
+    centres = np.array([[0.0, 0, 3], [0, 0, 7]])
+    array = build.detections_3d(build.header(1, "left"), boxes, centres, np.ones((2, 3)))
+    assert names["distances_to_people"](array) == [7]
+
+
+def test_the_tutorial_sets_parameters_that_exist():
+    declared = {each.name: each for group in GROUPS["pipeline_node"] for each in fields(group)}
+    ((_, values),) = parameter_sections(yaml.safe_load(*blocks("yaml", [TUTORIAL])))
+    for name, value in values.items():
+        assert type(value) is type(declared[name].default)
+    ((name, value),) = commands("ros2", "param", "set", "/pipeline_node")
+    assert declared[name].metadata["live"]
+    assert type(yaml.safe_load(value)) is type(declared[name].default)
+
+
+def test_the_readmes_topics_exist():
+    assert {"detections_filtered"} < first_column(section("README.md", "Main topics")) <= {*TOPICS}
+
+
+def test_every_field_is_described():
+    def described(heading):
+        return first_column(section("docs/python.md", heading))
+
+    assert described("Boxes") == attributes(Boxes)
+    assert described("Result") == attributes(Result)
+    assert described("The tracker's result") == attributes(TrackedResult) - attributes(Result)
+
+
+def test_troubleshooting_has_every_reason_of_the_filter():
+    source = "".join(path.read_text() for path in ROOT.glob("context_proposals/fusion/*.py"))
+    given = r'(?:Unfit\(|unjudged\(detections, |reason=|(?:reasons|names)\[.*\] = )"(.+?)"'
+    faults = re.search(r"faults = \{(.*?)\}", source, re.S)[1]
+    reasons = {*re.findall(given, source), *re.findall(r'"(.+?)":', faults)}
+    reasons |= {name for name, _ in FINDINGS.values()}
+    assert len(reasons) > 25
+    assert reasons <= first_column((ROOT / "docs/troubleshooting.md").read_text())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
