@@ -126,6 +126,7 @@ def test_the_python_examples_run(home, projections, monkeypatch):
     names["left_p"], names["right_p"] = projections
     for block in blocks("python", [ROOT / "docs/python.md", ROOT / "docs/depth.md"]):
         exec(block, names)
+    exec(*blocks("python", [ROOT / "docs/tracking.md"]), dict(names))
     assert len(names["result"].proposals) == 50
     assert len(names["tracked"].tracks) == len(names["tracked"].track_velocities) > 0
     np.testing.assert_array_equal(names["result"].disparity, names["depth"].disparity)
