@@ -15,8 +15,8 @@ from context_proposals.io.kitti import CAMERA_HEIGHT
 from context_proposals.synthetic import cutouts, figures
 
 ADULT, TODDLER = 1.72, 0.85  # Metres.
-DISTANCES, LANE = (7.0, 14.0), 2.0  # Metres ahead, and to either side.
-SCORE, TRIES = 0.6, 20
+DISTANCES, LANE = (7.0, 14.0), 2.5  # Metres ahead, and to either side.
+SCORE, TRIES = 0.6, 60
 
 
 class Posed(NamedTuple):

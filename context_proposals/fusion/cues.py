@@ -7,7 +7,7 @@ import numpy as np
 from context_proposals.context import context_at
 from context_proposals.core.classes import LABELS
 from context_proposals.fusion.contents import Contents, is_bonnet_shaped
-from context_proposals.fusion.groups import HEAD_CLASSES, NAMES, OWN_LABELS, VEHICLE
+from context_proposals.fusion.groups import HEAD_CLASSES, NAMES, OWN_LABELS, PERSON, VEHICLE
 from context_proposals.proposals.dense import AGREEMENT, CLASS_SCORES, NEARBY_SCORES, SHIFT, UNSEEN
 from context_proposals.proposals.evidence import Evidence
 from context_proposals.proposals.forest import Forest
@@ -36,6 +36,7 @@ ALLOWANCES = (
     "tiny",
     "small",
     "cut",  # It is large, and the image's side or bottom cuts it off.
+    "lying",  # A person's box is too wide for somebody upright.
     "unseen",
     "cover",
     "behind",  # A road user of the other group hides its foot.
@@ -48,6 +49,7 @@ FLOOR = 0.003
 EDGE, LARGE = 4, 0.15  # Pixels, and a share of the image's height.
 # Heights in pixels of the network's input, between which each of "tiny" and "small" rises to 1.
 TINY, SMALL = (25.0, 16.0), (80.0, 20.0)
+LYING = (0.7, 1.6)  # Width over height.
 # The detector's log-odds count between these.
 WEAKEST, STRONGEST = -3.0, 4.0
 # Its boxes come to count as confident, and as sure, between these scores. The head confirms one
@@ -101,6 +103,7 @@ def read_cues(
 
     maps = [np.maximum(*(evidence.context[name] for name in pair)) for pair in NAMES]
     height = (xyxy[:, 3] - xyxy[:, 1]) * scene.grid_scale[1] * STRIDE
+    width = xyxy[:, 2] - xyxy[:, 0]
     at_edge = (xyxy[:, 0] < EDGE) | (xyxy[:, 2:] > np.array(scene.size[::-1]) - EDGE).any(axis=1)
     large = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1) > LARGE * scene.size[0]
     shares = {
@@ -124,6 +127,7 @@ def read_cues(
         "tiny": _ramp(height, TINY),
         "small": _ramp(np.log(height), (np.log(SMALL[0]), np.log(SMALL[1]))),
         "cut": at_edge & large & ~(is_bonnet_shaped(xyxy, scene.size) & (groups == VEHICLE)),
+        "lying": _ramp(width / (xyxy[:, 3] - xyxy[:, 1]), LYING) * (groups == PERSON),
         "unseen": features[:, UNSEEN],
         "cover": contents.cover,
         "behind": contents.behind,

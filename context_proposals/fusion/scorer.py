@@ -10,7 +10,7 @@ import numpy as np
 from context_proposals.fusion.cues import CUES, PRESENCE
 
 FUSION_FILE = "fusion.npz"
-# What format 1 weighed, and the log-odds that it gave a tiny box or a cut one.
+# What format 1 weighed, and its log-odds for a tiny or a cut box, which a lying person now shares.
 _FORMAT_1_CUES = ("fit", "nearby", "agreement", "labels", "context", "objectness")
 _FORMAT_1_ALLOWANCE = 4.0
 
@@ -39,7 +39,7 @@ class LinearScorer(NamedTuple):
         columns = [CUES.index(name) for name in _FORMAT_1_CUES]
         weights[:, columns], quality[:, [*columns, -1]] = arrays["presence"], arrays["quality"]
         weights[:, CUES.index("strength")] = arrays["protection"]
-        weights[:, [CUES.index("tiny"), CUES.index("cut")]] = _FORMAT_1_ALLOWANCE
+        weights[:, [CUES.index("tiny"), CUES.index("cut"), CUES.index("lying")]] = _FORMAT_1_ALLOWANCE
         return cls(weights, arrays["thresholds"], arrays["active"], quality)
 
     def margins(self, cues: np.ndarray, groups: np.ndarray) -> np.ndarray:
