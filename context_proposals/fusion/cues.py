@@ -36,7 +36,7 @@ ALLOWANCES = (
     "tiny",
     "small",
     "cut",  # It is large, and the image's side or bottom cuts it off.
-    "lying",  # A person's box is too wide for somebody upright.
+    "lying",  # A person's box is too wide for somebody upright, and may look like a shadow.
     "unseen",
     "cover",
     "behind",  # A road user of the other group hides its foot.

@@ -39,7 +39,9 @@ class LinearScorer(NamedTuple):
         columns = [CUES.index(name) for name in _FORMAT_1_CUES]
         weights[:, columns], quality[:, [*columns, -1]] = arrays["presence"], arrays["quality"]
         weights[:, CUES.index("strength")] = arrays["protection"]
-        weights[:, [CUES.index("tiny"), CUES.index("cut"), CUES.index("lying")]] = _FORMAT_1_ALLOWANCE
+        weights[:, [CUES.index("tiny"), CUES.index("cut"), CUES.index("lying")]] = (
+            _FORMAT_1_ALLOWANCE
+        )
         return cls(weights, arrays["thresholds"], arrays["active"], quality)
 
     def margins(self, cues: np.ndarray, groups: np.ndarray) -> np.ndarray:

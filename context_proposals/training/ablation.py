@@ -27,7 +27,7 @@ from context_proposals.training.proposals import (
     fit_regressors,
 )
 from context_proposals.training.train import dataset_for
-from context_proposals.training.views import PLAIN, balanced, thinned, views
+from context_proposals.training.views import PLAIN, thinned, views
 
 PAPER_CUES = ("cnn", "geometry", "semantic")
 # (proposals, IoU)
@@ -44,14 +44,8 @@ def cue_ablation(
     `frames` limits how many of `kitti/val` are scored.
     """
     kind, recipe = settings.candidates, RECIPES[settings.candidates]
-    seen = views(
-        balanced(
-            dataset_for(data_root, Plan(), ModelFolder(settings.model)).held_out, recipe.frames
-        ),
-        settings,
-        "ablation: fitting",
-        PLAIN,
-    )
+    dataset = dataset_for(data_root, Plan(), ModelFolder(settings.model))
+    seen = views(recipe.chosen(dataset.held_out), settings, "ablation: fitting", PLAIN)
     samples = collect_samples(seen, kind, seed=0)
     subsets: dict[str, tuple[str, ...]] = {cue: (cue,) for cue in recipe.cues}
     subsets[" + ".join(PAPER_CUES)] = PAPER_CUES

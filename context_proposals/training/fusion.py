@@ -25,7 +25,7 @@ MOST_RISE = 2.0
 PRESENCE_PENALTY, QUALITY_PENALTY = 0.01, 0.003
 # Whatever the data says: few of its road users lie down, are tiny or cut off, or lack a label.
 LEAST_WEIGHTS = {"fit": 0.25, "not sky": 0.5, "strength": 0.3}
-LEAST_WEIGHTS |= {"tiny": 2, "cut": 1, "lying": 4, "unseen": 4}
+LEAST_WEIGHTS |= {"tiny": 2, "cut": 1, "lying": 5, "unseen": 4}
 # Losing a true box costs this many times what keeping a false one does.
 LOSS_COST = 10
 # What else counts for less: a damaged view, a box below its detector's usual threshold, and the

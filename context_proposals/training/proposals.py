@@ -19,8 +19,8 @@ from context_proposals.proposals.features import describe
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.ranking import Ranking
 from context_proposals.proposals.regression import Regressors, shifts_between
-from context_proposals.training.dataset import split_labels
-from context_proposals.training.views import PLAIN, VARIED, Cameras, View
+from context_proposals.training.dataset import BoxedFrame, split_labels
+from context_proposals.training.views import PLAIN, VARIED, Cameras, View, balanced
 
 POSITIVE, NEGATIVE = 0.5, 0.4  # IoUs with a label.
 # KITTI asks this IoU of a detection of each of `OBJECTS`.
@@ -42,6 +42,7 @@ class Recipe:
         negatives: the most that a view gives.
         with_labels: whether the labelled boxes themselves are positives.
         frames: the most that are used.
+        calibrated: whether those are only frames with a calibration, if there are any.
         ridge: the regressors' penalty on standardised features, for each sample.
     """
 
@@ -55,6 +56,11 @@ class Recipe:
     with_labels: bool
     cameras: Cameras
     frames: int
+    calibrated: bool = False
+
+    def chosen(self, frames: Sequence[BoxedFrame]) -> list[BoxedFrame]:
+        known = [frame for frame in frames if self.calibrated and frame.folder.camera(frame.name)]
+        return balanced(known or frames, self.frames)
 
 
 RECIPES = {
@@ -83,6 +89,7 @@ RECIPES = {
         with_labels=True,
         cameras=PLAIN,
         frames=150,
+        calibrated=True,
     ),
 }
 

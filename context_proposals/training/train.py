@@ -86,7 +86,7 @@ def train_context(dataset: Dataset, parts: Parts, seed: int) -> None:
 def train_ranking(dataset: Dataset, parts: Parts, kind: str, seed: int) -> None:
     recipe = RECIPES[kind]
     with parts.loaded() as settings:
-        frames = balanced(dataset.held_out, recipe.frames)
+        frames = recipe.chosen(dataset.held_out)
         samples = collect_samples(
             views(frames, settings, f"{kind} ranking", recipe.cameras), kind, seed
         )
