@@ -1,11 +1,12 @@
 """Runs a node for the tests: it reports more often, and its worker can be held up or made to fail.
 
-A test does that by writing "stall", "slow" or "fail" into the file that FAULT_FILE names.
+A test writes "stall", "slow", "fail" or "warn" into the file that FAULT_FILE names.
 """
 
 import os
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from context_proposals.ros import main, subscription
@@ -18,11 +19,15 @@ base.REPORT_SECONDS = 0.2
 FAULT = Path(os.environ["FAULT_FILE"])
 
 
-def process(node, frame, original=pipeline.PipelineNode.process):
+def stall():
     if FAULT.read_text() == "stall":
         print("Stalled.", flush=True)
         while FAULT.read_text() == "stall":
             time.sleep(0.01)
+
+
+def process(node, frame, original=pipeline.PipelineNode.process):
+    stall()
     if FAULT.read_text() == "slow":
         time.sleep(0.2)
     if FAULT.read_text() == "fail":
@@ -30,5 +35,18 @@ def process(node, frame, original=pipeline.PipelineNode.process):
     original(node, frame)
 
 
-pipeline.PipelineNode.process = process
+def load(node, settings, original=pipeline.PipelineNode.load):
+    stall()
+    stage = original(node, settings)
+
+    def judge(*arguments, sound=stage.fusion.judge):
+        verdict = sound(*arguments)
+        is_planted = FAULT.read_text() == "warn"
+        return replace(verdict, warnings=("Planted warning.",)) if is_planted else verdict
+
+    stage.fusion.judge = judge
+    return stage
+
+
+pipeline.PipelineNode.process, pipeline.PipelineNode.load = process, load
 main.run(sys.argv[1])

@@ -36,8 +36,8 @@ from context_proposals.ros.topics import (  # noqa: E402
 )
 from context_proposals.synthetic import Street  # noqa: E402
 
-# Large enough for stereo geometry alone to reject planted detections, whatever the model.
-SIZE = (256, 960)
+# The street's own size, at which stereo geometry rejects planted detections whatever the model.
+SIZE = (375, 1242)
 PERIOD_NS = 100_000_000
 # Tests wait for conditions. This only ends a wait that has failed, even with kernels to compile.
 PATIENCE = float(os.environ.get("CONTEXT_PROPOSALS_PATIENCE", 240))
@@ -160,18 +160,24 @@ class Rig:
         assert self.set_parameter("timeout", 0.1)
 
     @contextmanager
+    def faulty(self, fault):
+        """One of node_process.py's faults, for as long as this block lasts."""
+        self.fault.write_text(fault)
+        try:
+            yield
+        finally:
+            self.fault.write_text("")
+
+    @contextmanager
     def stalled(self):
         """The worker hangs in a frame of its own for as long as this block lasts."""
         stalls = self.logs().count("Stalled.")
-        self.fault.write_text("stall")
-        try:
+        with self.faulty("stall"):
             self.until(
                 lambda: self.logs().count("Stalled.") > stalls,
                 lambda: (self.feed(without=[DETECTIONS]), self.spin(0.2)),
             )
             yield
-        finally:
-            self.fault.write_text("")
 
     def _check_logs(self):
         """A node logs an exception as "Unexpected", and any other thread prints a traceback."""

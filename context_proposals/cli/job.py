@@ -90,10 +90,10 @@ class Job:
             if isinstance(frame, UnmatchedDetections):
                 verdict = Verdict.unjudged(frame.detections, NO_FRAME)
                 # As in the nodes, a recorded array takes the verdicts of fresh tracks.
-                if tracker and shape and frame.detection_array:
-                    seconds = detections_stamp_ns(frame.detection_array) / NS_PER_SECOND
+                stamp = frame.detection_array and detections_stamp_ns(frame.detection_array)
+                if tracker and shape and stamp:
                     in_left = self.detection_format.to_left(frame.detections, shape)
-                    verdict = tracker.recall(seconds, in_left, NO_FRAME)
+                    verdict = tracker.recall(stamp / NS_PER_SECOND, in_left, NO_FRAME)
                 yield frame, verdict
                 continue
             shape = frame.left.shape

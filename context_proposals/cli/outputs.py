@@ -106,8 +106,7 @@ class _Outputs:
             from context_proposals.messages.verdicts import verdict_messages
 
             build = self.bag.builder
-            # An array without a stamp takes this header, and so stays without one.
-            inputs = build.detector(build.header(0, unmatched.frame_id), unmatched)
+            inputs = build.unmatched(unmatched)
             for topic, message in inputs.items():
                 self.bag.write(f"/{topic}", unmatched.stamp_ns, message)
             self.bag.write_all(

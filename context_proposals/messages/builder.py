@@ -14,8 +14,8 @@ from context_proposals.core.boxes import Boxes
 from context_proposals.core.camera import StereoCamera
 from context_proposals.core.class_list import numeric_id
 from context_proposals.core.classes import LABELS, PEOPLE
-from context_proposals.core.frame import Frame
-from context_proposals.messages.detections import best_class, detections_stamp_ns, extent
+from context_proposals.core.frame import Frame, UnmatchedDetections
+from context_proposals.messages.detections import best_class, extent
 from context_proposals.messages.stamps import NS_PER_SECOND, stamp_ns
 
 # The nodes' input topics.
@@ -71,9 +71,13 @@ class Builder:
         elif frame.right is not None:
             messages[RIGHT] = self.image(header, frame.right)
         messages[LEFT] = self.image(header, frame.left)
-        return messages if frame.detections is None else messages | self.detector(header, frame)
+        return messages if frame.detections is None else messages | self._detector(header, frame)
 
-    def detector(self, header: Any, source: Any) -> dict[str, Any]:
+    def unmatched(self, source: UnmatchedDetections) -> dict[str, Any]:
+        """What the detector published, by topic. An array without a stamp is never given one."""
+        return self._detector(self.header(0, source.frame_id), source)
+
+    def _detector(self, header: Any, source: Any) -> dict[str, Any]:
         """`detections_of` by topic, after the names of its numeric class ids if they are known."""
         array = self.detections_of(header, source)
         ids = (numeric_id(best_class(detection)[0]) for detection in array.detections)
@@ -89,10 +93,7 @@ class Builder:
         """The Detection2DArray of a `Frame` or of unmatched detections: as recorded, if it was."""
         if source.detection_array is None:
             return self.detections(header, source.detections or Boxes.empty())
-        array = self.standard_array(source.detection_array)
-        if not detections_stamp_ns(array):
-            array.header = header
-        return array
+        return self.standard_array(source.detection_array)
 
     def standard_array(self, array: Any) -> Any:
         """A new Detection2DArray from a message of any of `DETECTION_TYPES`, of either library."""

@@ -112,9 +112,12 @@ def object_messages(build: Builder, header: Any, result: Result, array: Any) -> 
         messages["detections_3d"] = detections_3d
         messages["detections_missed_3d"] = lambda: build.detections_3d(*in_metres(result.missed))
         messages["markers"] = lambda: build.markers(*in_metres(result.detections))
-    if result.evidence and (left := result.evidence.image) is not None:
-        messages["overlay"] = lambda: build.image(header, draw(left, result))
-    return messages
+    return messages | overlay_messages(build, header, result)
+
+
+def overlay_messages(build: Builder, header: Any, result: Result) -> LazyMessages:
+    left = result.evidence.image if result.evidence else None
+    return {} if left is None else {"overlay": lambda: build.image(header, draw(left, result))}
 
 
 def track_messages(

@@ -6,27 +6,20 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Generic, Protocol, TypeVar
 
 # Arrays that left unjudged are remembered, so that their frame can still be drawn when it comes.
 _REMEMBERED = 8
 
 
-@dataclass(eq=False)
-class Entry:
-    """One detection array. `deadline` is in `time.monotonic` seconds.
-
-    `frame` is the one that was chosen for it although their stamps differ, if any.
-    """
-
-    stamp_ns: int
-    deadline: float
-    array: Any
-    frame: Any = None
+class HasDeadline(Protocol):
+    deadline: float  # in `time.monotonic` seconds
 
 
-class DeadlineQueue:
+Entry = TypeVar("Entry", bound=HasDeadline)
+
+
+class DeadlineQueue(Generic[Entry]):
     """The arrays that await an answer. Any thread may call any method.
 
     Answers are sent under one lock, so a verdict and a timeout cannot both answer an array.
@@ -49,12 +42,8 @@ class DeadlineQueue:
         with self._changed:
             return [*self._passed, *self._waiting]
 
-    def waits(self, entry: Entry) -> bool:
-        with self._changed:
-            return entry in self._waiting
-
-    def settle(self, entry: Entry, send: Callable[[], None] | None) -> bool:
-        """Answer with `send`, or pass it on for None, and return whether `send` was in time.
+    def settle(self, entry: Entry, send: Callable[[], None] | None) -> None:
+        """Answer with `send`, or pass it on for None, unless it has already left.
 
         Older arrays are passed on first: a tracker downstream needs them in order.
         """
@@ -62,13 +51,12 @@ class DeadlineQueue:
             if entry not in self._waiting:
                 while entry in self._passed:
                     self._passed.popleft()
-                return False
+                return
             self._pass_first(self._waiting.index(entry) + (send is None))
             self._passed.clear()
             if send is not None:
+                self._waiting.popleft()  # First, or a `send` that raises would be repeated.
                 send()
-                self._waiting.popleft()
-            return send is not None
 
     def expire(self, now: float) -> None:
         """Pass on the arrays whose deadline has come, and any before them."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import repeat
@@ -19,16 +18,12 @@ from context_proposals.core.class_list import ClassList
 from context_proposals.core.detection_format import DetectionFormat
 from context_proposals.messages.detections import STANDARD, detections_stamp_ns, to_boxes
 from context_proposals.messages.stamps import stamp_ns
-from context_proposals.messages.verdicts import (
-    NO_FRAME,
-    select,
-    verdict_messages,
-    verdicts,
-)
+from context_proposals.messages.verdicts import NO_FRAME, select, verdict_messages, verdicts
 from context_proposals.ros import topics
 from context_proposals.ros.conversion import build, is_installed, message_class
-from context_proposals.ros.deadline_queue import DeadlineQueue, Entry
+from context_proposals.ros.deadline_queue import DeadlineQueue
 from context_proposals.ros.filter_status import FilterStatus
+from context_proposals.ros.frame_cache import CachedFrame
 from context_proposals.ros.subscription import AdaptiveSubscription, LosslessSubscription
 
 if TYPE_CHECKING:
@@ -46,10 +41,18 @@ _DRAIN_SECONDS = 0.1
 
 @dataclass(eq=False)
 class ReceivedArray:
-    """It stays serialised until it is needed, so that passing it on is quick and exact."""
+    """It stays serialised until it is needed, so that passing it on is quick and exact.
+
+    Attributes:
+        arrived, deadline: in `time.monotonic` seconds.
+        frame: the one that `match_newest` chose for it, if any.
+    """
 
     data: bytes
     kind: str
+    arrived: float
+    deadline: float
+    frame: CachedFrame | None = None
 
     @cached_property
     def original(self) -> Any:
@@ -67,6 +70,11 @@ class ReceivedArray:
         if self.original is None:
             return build.array(self.header, [])
         return self.original if self.kind == STANDARD else build.standard_array(self.original)
+
+    @cached_property
+    def stamp_ns(self) -> int:
+        """0 if it has none."""
+        return stamp_ns(self.header) or (detections_stamp_ns(self.standard) if self.is_small else 0)
 
     @property
     def is_small(self) -> bool:
@@ -97,49 +105,43 @@ class DetectionRelay:
         """With class names, in the pixels of a left image of (height, width)."""
         return self._format.to_left(to_boxes(array.standard, self._classes), size)
 
-    def answer(self, entry: Entry, verdict: Verdict) -> bool:
-        """Send a verdict and return True, unless the array has already left."""
-        send = self._sender(entry.array, verdict) if entry.array.original else None
-        return self.queue.settle(entry, send)
+    def answer(self, array: ReceivedArray, verdict: Verdict) -> None:
+        """Send a verdict, unless the array has already left."""
+        self.queue.settle(array, partial(self._send, array, verdict))
 
     def finish(self) -> None:
         self.queue.expire(math.inf)
         self._node.outputs.drain(self._outputs, _DRAIN_SECONDS)
 
     def _receive(self, data: bytes, kind: str, age: float) -> None:
-        array, now = ReceivedArray(data, kind), time.monotonic()
-        stamp = stamp_ns(array.header)
-        if not stamp and array.is_small:
-            stamp = detections_stamp_ns(array.standard)
-        entry = Entry(stamp, now - age + WAIT_SHARE * self._node.options.timeout, array)
-        self.subscription.note_stamp(stamp)
-        self.queue.enter(entry)
+        node, now = self._node, time.monotonic()
+        array = ReceivedArray(data, kind, now, now - age + WAIT_SHARE * node.options.timeout)
+        self.queue.enter(array)
+        self.subscription.note_stamp(array.stamp_ns)
         if len(data) > MAX_ARRAY_BYTES:
-            self.queue.settle(entry, None)
-            self._node.diagnostics.note(
+            self.queue.settle(array, None)
+            node.diagnostics.note(
                 "array size",
                 f"A detection array is past the limit of {MAX_ARRAY_BYTES // 10**6} MB, and "
                 "passes unjudged: raise the detector's score threshold.",
             )
-        elif not self._node.may_meet_frame(entry) or (
-            self._node.is_behind(entry) and self._recall(entry)
-        ):
+        elif not node.may_meet_frame(array) or (node.is_behind(array) and self._recall(array)):
             self.queue.expire(math.inf)
-        self._node.wake()
+        node.wake()
 
-    def _recall(self, entry: Entry) -> Verdict | None:
+    def _recall(self, array: ReceivedArray) -> Verdict | None:
         """What the tracks say of an array without its frame, unless all its boxes are new."""
-        node, verdict = self._node, None
-        if node.size and entry.array.is_small and entry.array.original and not node.obstacle():
-            with node.diagnostics.guard("the tracks"):
-                verdict = node.recall(entry.stamp_ns, self.boxes(entry.array, node.size))
-        return verdict if verdict and (verdict.judged.any() or not verdict.detections) else None
+        with self._node.diagnostics.guard("the tracks"):
+            verdict = self._node.recall(array) if array.is_small and array.original else None
+            if verdict and (verdict.judged.any() or not verdict.detections):
+                return verdict
+        return None
 
-    def _pass_on(self, entry: Entry) -> None:
-        array, node = entry.array, self._node
-        if verdict := self._recall(entry):
-            self._sender(array, verdict)()
+    def _pass_on(self, array: ReceivedArray) -> None:
+        if verdict := self._recall(array):
+            self._send(array, verdict)
             return
+        node = self._node
         is_too_large = len(array.data) > MAX_ARRAY_BYTES
         reason = "the array is too large" if is_too_large else node.obstacle() or NO_FRAME
         outcome = f"unjudged: {reason}"
@@ -170,17 +172,12 @@ class DetectionRelay:
             with self._node.diagnostics.guard("the deadlines"):
                 self.queue.keep_deadlines()
 
-    def _sender(self, array: ReceivedArray, verdict: Verdict) -> Callable[[], None]:
+    def _send(self, array: ReceivedArray, verdict: Verdict) -> None:
         messages = verdict_messages(build, array.standard, verdict.outcomes, verdict.rescored)
         native = partial(select, array.original, verdict.outcomes, rejected=False)
         messages[topics.NATIVE.get(array.kind, "")] = native
-        boxes = to_boxes(array.standard, self._classes)
-
-        def send() -> None:
-            self._node.outputs.offer(messages, always=topics.GUARANTEED)
-            self.status.add(boxes, verdict.outcomes, is_judged=True)
-
-        return send
+        self._node.outputs.offer(messages, always=topics.GUARANTEED)
+        self.status.add(verdict.detections, verdict.outcomes, is_judged=True)
 
     def _name_classes(self, info: Any) -> None:
         names = ClassList.from_label_info(info).names

@@ -86,7 +86,8 @@ class FrameCache:
             return None
         return found[-1]
 
-    def newest(self, now: float) -> CachedFrame | None:
+    def newest(self, at: float) -> CachedFrame | None:
+        """The last frame that had arrived by that time, or else the first just after it."""
         with self._lock:
-            is_fresh = self._frames and now - self._frames[-1].arrived <= NEWEST_SECONDS
-            return self._frames[-1] if is_fresh else None
+            near = [frame for frame in self._frames if abs(frame.arrived - at) <= NEWEST_SECONDS]
+        return min(near, key=lambda f: (f.arrived > at, abs(f.arrived - at)), default=None)

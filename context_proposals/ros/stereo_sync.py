@@ -23,14 +23,14 @@ class Partner:
     """Matches one topic, such as the right image, to the image that starts each frame.
 
     Attributes:
-        connected: whether anything publishes the topic. If not, no frame waits for it.
+        is_expected: whether anything publishes the topic. If not, no frame waits for it.
         unmatched_since: when the first image since the last match arrived.
         last: the stamp and the arrival of the last image and of the last own message.
     """
 
-    def __init__(self, slop: float) -> None:
+    def __init__(self, slop: float, is_expected: Callable[[], bool]) -> None:
         """`slop` is in seconds; 0 follows the camera's period."""
-        self.connected = True
+        self.is_expected = is_expected
         self.unmatched_since = math.inf
         self.last: dict[int, tuple[int, float]] = {}
         self._slop = slop
@@ -109,7 +109,7 @@ class FrameSynchronizer:
         awaited = {
             topic
             for topic, partner in self.partners.items()
-            if partner.connected and now - partner.unmatched_since <= self._wait
+            if now - partner.unmatched_since <= self._wait and partner.is_expected()
         }
         due = [
             at

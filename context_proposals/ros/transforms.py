@@ -11,6 +11,7 @@ from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
 from tf2_ros import Buffer, TransformException, TransformListener
 
+from context_proposals.messages.stamps import NS_PER_SECOND, stamp_ns
 from context_proposals.ros.nodes.stage import StageNode
 
 # (x, y, z, w). REP 103: from a camera's z forward and y down to a body's x forward and z up.
@@ -21,7 +22,7 @@ _WAIT_SECONDS = 0.02
 
 class Transforms:
     def __init__(self, node: StageNode) -> None:
-        self._node, self._camera_frame = node, ""
+        self._node, self._camera_frame, self._last_stamp = node, "", 0
         self._view_frame, self._fixed_frame = node.options.view_frame, node.options.fixed_frame
         if self._view_frame:
             node.outputs.advertise(["/tf_static"])
@@ -44,6 +45,10 @@ class Transforms:
         """From the image's frame to the fixed one, as (4, 4) and as a message. Else None twice."""
         if not self._fixed_frame:
             return None, None
+        # After a jump back, as when a bag loops, TF would refuse every transform as too old.
+        if stamp_ns(header) < self._last_stamp - NS_PER_SECOND:
+            self._buffer.clear()
+        self._last_stamp = stamp_ns(header)
         when, wait = Time.from_msg(header.stamp), Duration(seconds=_WAIT_SECONDS)
         try:
             found = self._buffer.lookup_transform(self._fixed_frame, header.frame_id, when, wait)

@@ -50,4 +50,5 @@ if __name__ == "__main__":
     for frame in (*frames[:2], replace(frames[2], right=None)):
         for make in messages_of(tracker, frame).values():
             make()
+        tracker.recall(frame.stamp_ns / 1e9, frame.detections)
     print(loaded_kernels() - before)

@@ -1,14 +1,16 @@
 import itertools
 import threading
 import time
+from dataclasses import dataclass
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from context_proposals.io.bag.definitions import BUILDER
 from context_proposals.messages.stamps import stamp_ns
-from context_proposals.ros.deadline_queue import DeadlineQueue, Entry
+from context_proposals.ros.deadline_queue import DeadlineQueue
 from context_proposals.ros.deduplicator import TWIN_SECONDS, Deduplicator
 from context_proposals.ros.frame_cache import CachedFrame, FrameCache
 
@@ -20,6 +22,13 @@ events = st.one_of(
     st.tuples(st.just("time"), st.sampled_from([0.001, 0.05, 0.3, 10.0]), st.none()),
     st.tuples(st.sampled_from(["begin", "finish", "fail", "flush"]), st.none(), st.none()),
 )
+
+
+@dataclass(eq=False)
+class Entry:
+    stamp_ns: int
+    deadline: float
+    array: int | None
 
 
 @given(st.lists(events, max_size=80))
@@ -47,9 +56,10 @@ def test_any_interleaving_answers_each_array_once_in_order_and_in_time(script):
             queue.expire(float("inf"))
         elif judging:
             match = judging.pop(0)
-            was_waiting = queue.waits(match[0])
+            was_waiting = all(entry is not match[0] for entry, _ in answers)
             send = None if kind == "fail" else lambda match=match: answers.append(match)
-            assert queue.settle(match[0], send) == (was_waiting and kind == "finish")
+            queue.settle(match[0], send)
+            assert any(each is match for each in answers) == (was_waiting and kind == "finish")
             assert match[0] not in queue.unseen()
     queue.expire(float("inf"))
     assert [entry for entry, _ in answers] == entries
@@ -78,11 +88,21 @@ def test_the_deadline_thread_and_a_judge_never_both_answer():
 
 
 def test_a_late_frame_still_finds_the_array_that_has_left():
-    queue, entry = DeadlineQueue(lambda entry: None), Entry(5, 1.0, None)
+    passed, entry = [], Entry(5, 1.0, None)
+    queue = DeadlineQueue(passed.append)
     queue.enter(entry)
     queue.expire(2.0)
-    assert queue.unseen() == [entry]
-    assert not queue.waits(entry)
+    assert queue.unseen() == passed == [entry]
+
+
+def test_an_answer_that_raises_after_it_has_left_is_not_followed_by_a_second():
+    answers, entry = [], Entry(5, 1.0, None)
+    queue = DeadlineQueue(answers.append)
+    queue.enter(entry)
+    with pytest.raises(ZeroDivisionError):
+        queue.settle(entry, lambda: (answers.append(entry), 1 / 0))
+    queue.expire(2.0)
+    assert answers == [entry]
 
 
 @given(st.lists(st.tuples(st.sampled_from([b"a", b"b", b"c"]), st.booleans())), st.randoms())

@@ -93,7 +93,7 @@ def test_a_flood_drops_frames_but_no_detection_and_memory_stays_flat(pipeline):
     dropped = int(pipeline.values()["dropped frames"])
     pipeline.hurry()
     before = flood()
-    assert flood() - before < 30  # The flood itself is 120 MB.
+    assert flood() - before < 30  # The flood itself is 220 MB.
     pipeline.until(lambda: int(pipeline.values()["dropped frames"]) > dropped)
 
 
@@ -117,7 +117,7 @@ def test_a_seeded_jumble_of_messages(pipeline):
 def test_bytes_that_are_no_message_are_survived(pipeline):
     from rclpy.serialization import serialize_message
 
-    pipeline.until_filtering()
+    pipeline.until_heard("detections_missed")
     pipeline.audit()
     pipeline.hurry()
     pipeline.deafen(FILTERED, RESCORED)
@@ -137,6 +137,7 @@ def test_bytes_that_are_no_message_are_survived(pipeline):
             sent += [damaged] * (name == DETECTIONS)
     pipeline.until(lambda: raw[-3:] == sent)
     pipeline.until_said("is malformed, and passes as it is")
+    assert messages[LEFT].header not in [m.header for m in pipeline.heard["detections_missed"]]
     pipeline.node.destroy_subscription(listener)
     pipeline.listen(FILTERED, RESCORED)
     pipeline.forget()
@@ -166,11 +167,8 @@ def test_an_array_leaves_while_the_worker_hangs_and_simulated_time_stands_still(
 
 
 def test_an_exception_costs_its_frame_alone_and_is_logged_with_its_traceback(pipeline):
-    pipeline.fault.write_text("fail")
-    try:
+    with pipeline.faulty("fail"):
         pipeline.until_said("Unexpected ZeroDivisionError", action=pipeline.feed)
-    finally:
-        pipeline.fault.write_text("")
     assert pipeline.heard[FILTERED] == pipeline.sent
     assert 'node_process.py", line' in pipeline.logs()
 

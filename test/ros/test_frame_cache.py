@@ -32,7 +32,14 @@ def test_it_matches_the_right_cameras_stamp_but_not_one_taken_at_publication():
     assert cache.find(130 * MS, 0.0) is None
     assert cache.find(0, 0.0) is None
     assert cache.find(100 * MS, MAX_AGE_SECONDS + 1) is None
-    assert (cache.newest(0.1), cache.newest(3.0)) == (frames[4], None)
+
+
+def test_the_newest_frame_is_the_one_that_the_detector_could_have_seen():
+    cache, frames = filled(*((0, n) for n in range(3)))
+    for frame, arrived in zip(frames, (10.0, 10.1, 10.2), strict=True):
+        frame.arrived = arrived
+    expected = {9.0: None, 9.99: frames[0], 10.19: frames[1], 10.3: frames[2], 11.0: None}
+    assert {at: cache.newest(at) for at in expected} == expected
 
 
 def test_it_serves_a_looping_bag_but_not_different_images_with_one_stamp():

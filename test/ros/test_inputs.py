@@ -195,15 +195,13 @@ def test_a_detector_may_be_slow_and_several_frames_late(pipeline):
 
 
 def test_the_frames_that_a_slow_detector_skips_are_not_called_missed(pipeline):
-    pipeline.listen("detections_missed")
+    pipeline.listen("proposals")
     pipeline.until_heard("detections_missed")
-    skipped = []
-    for _ in range(2):
-        skipped.clear()  # By the second round, the node knows the detector's period.
-        for _ in range(5):
-            skipped.append(pipeline.feed(without=[DETECTIONS])[LEFT].header)
-            pipeline.spin(0.25)
-        pipeline.feed()
+    pipeline.spin(2)  # Its period. The node then has 5 s of patience, in place of 1 s.
+    pipeline.feed()
+    pipeline.spin(1)
+    skipped = [pipeline.until_heard("proposals", without=[DETECTIONS]).header for _ in range(5)]
+    pipeline.until_heard("detections_missed")
     assert not [each for each in pipeline.heard["detections_missed"] if each.header in skipped]
 
 
@@ -266,14 +264,6 @@ def other_size(messages):
     messages[RIGHT] = build.image(messages[RIGHT].header, frame(0).right[:, :-8])
 
 
-def letterboxed(messages):
-    for detection in messages[DETECTIONS].detections:
-        box = detection.bbox
-        box.center.position.y, box.size_y = (
-            v * 640 / SIZE[0] for v in (box.center.position.y, box.size_y)
-        )
-
-
 def cut_off(messages):
     del messages[LEFT].data[1000:]
 
@@ -289,7 +279,6 @@ FAULTS = {
     "use the rectified images of one stereo pair": other_size,
     "right/image_rect never match": lambda m: restamp(m[RIGHT], PERIOD_NS // 2),
     "detections never match": lambda m: restamp(m[DETECTIONS], PERIOD_NS // 3),
-    "fit the scene far better": letterboxed,
     "encoding is 'h264'": lambda m: setattr(m[LEFT], "encoding", "h264"),
     "correct its publisher": cut_off,
     "past the limit": too_large,
@@ -305,8 +294,14 @@ def test_a_fault_is_named_in_diagnostics_and_in_the_log(pipeline, text):
     )
     assert status.level != status.OK
     pipeline.until(lambda: text in pipeline.logs(), lambda: pipeline.feed(change=FAULTS[text]))
-    if FAULTS[text] in (letterboxed, swap, unrectify):
+    if FAULTS[text] in (swap, unrectify):
         assert pipeline.heard[FILTERED] == pipeline.sent
+
+
+def test_the_fusions_own_warning_reaches_the_diagnostics(pipeline):
+    with pipeline.faulty("warn"):
+        status = pipeline.until_said("Planted warning.", action=pipeline.feed)
+    assert status.level != status.OK
 
 
 def test_a_misspelt_topic_a_wrong_type_and_forced_qos_mismatches_are_named(rig):

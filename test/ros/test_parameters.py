@@ -48,7 +48,7 @@ def test_live_parameters_take_effect_and_bad_values_are_refused(pipeline):
     for name, value in (("proposals", 0), ("timeout", 10**6), ("timeout", "soon"), ("threads", 1)):
         assert not pipeline.set_parameter(name, value)
     assert len(pipeline.until_heard("proposals").detections) == 7
-    assert pipeline.until_heard("points2").width == SIZE[1] // 4
+    assert pipeline.until_heard("points2").width == len(range(0, SIZE[1], 4))
 
 
 def test_match_newest_judges_detections_that_have_no_stamp(pipeline):

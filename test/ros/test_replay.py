@@ -13,12 +13,12 @@ from rosbags.highlevel import AnyReader
 from context_proposals.cli.main import main
 from context_proposals.core.class_list import ClassList
 from context_proposals.detectors import DetectorSettings, load_detector
+from context_proposals.evaluation.speed.node import time_pipeline_node
 from context_proposals.io import open_recording
 from context_proposals.io.bag.definitions import BUILDER, typestore
 from context_proposals.io.bag.writer import writing_bag
 from context_proposals.messages.detections import extent, to_boxes
 from context_proposals.messages.stamps import stamp_ns
-from context_proposals.ros.benchmark import time_pipeline_node
 from context_proposals.ros.topics import ANSWERS, DETECTIONS, FILTERED, LEFT, REJECTED
 
 IDS = {"person": "701", "car": "702", "bicycle": "703", "cyclist": "704"}
@@ -83,6 +83,28 @@ def test_a_bag_gives_the_same_verdicts_through_the_node_and_through_run(pipeline
     (mount,) = pipeline.heard["/tf_static"][0].transforms
     assert mount.header.frame_id == layout["Visualization Manager"]["Global Options"]["Fixed Frame"]
     assert mount.child_frame_id == pipeline.heard["points2"][0].header.frame_id
+
+
+def test_lockstep_skips_no_frame_of_a_node_that_is_still_loading(rig, bag):
+    rig.listen("proposals")
+    with rig.faulty("stall"):
+        node = rig.start("pipeline_node")
+        rig.until(lambda: "Stalled." in node.log)
+        replay = rig.start("replay_node", input=bag, lockstep=True)
+        rig.until_said("let it finish loading", "replay_node")
+    rig.until(lambda: replay.popen.poll() is not None and len(rig.heard["proposals"]) == 5)
+    assert replay.popen.returncode == 0
+
+
+def test_an_array_that_was_recorded_without_a_stamp_is_played_without_one(rig, tmp_path):
+    with writing_bag(tmp_path / "bag") as writer:
+        writer.write_frame(replace(frame(0), detections=None))
+        array = BUILDER.detections(BUILDER.header(0, "camera"), frame(0).detections)
+        writer.write("/detections", frame(0).stamp_ns, array)
+    rig.listen(LEFT, DETECTIONS)
+    rig.start("replay_node", input=tmp_path / "bag", loop=True)
+    rig.until(lambda: rig.heard[DETECTIONS])
+    assert stamp_ns(rig.heard[DETECTIONS][0].header) == 0
 
 
 def test_two_folders_of_pictures_are_played_as_a_pair(pipeline, tmp_path):

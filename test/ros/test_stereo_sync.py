@@ -16,10 +16,10 @@ WAIT, SLOP = 0.5, 0.01
 class Cameras:
     """Times are in milliseconds. `frames` holds (left name, right name or None)."""
 
-    def __init__(self, slop=SLOP):
+    def __init__(self, slop=SLOP, has_publisher=True):
         self.frames = []
         self.sync = FrameSynchronizer(self._note, WAIT)
-        self.sync.partners["right"] = Partner(slop)
+        self.sync.partners["right"] = Partner(slop, lambda: has_publisher)
 
     def _note(self, frame):
         right = frame.others.get("right")
@@ -114,8 +114,7 @@ def test_a_lone_frame_leaves_after_the_wait_or_at_once_without_a_publisher():
     assert not cameras.frames
     cameras.sync.advance(WAIT * 1.1)
     assert cameras.frames == [(0, None)]
-    cameras = Cameras()
-    cameras.sync.partners["right"].connected = False
+    cameras = Cameras(has_publisher=False)
     cameras.play([0], sides=["left"])
     assert cameras.frames == [(0, None)]
 

@@ -1,10 +1,15 @@
 """Verdicts from the tracks, and the tracks' own topics."""
 
+from unittest.mock import MagicMock
+
 import numpy as np
 import pytest
 from ros_rig import LATCHED, PERIOD_NS, UNHURRIED, build, frame, header_of, message_class, outcomes
 
+from context_proposals.messages.verdicts import NO_FRAME
+from context_proposals.ros.frame_cache import NEWEST_SECONDS
 from context_proposals.ros.topics import DETECTIONS, FILTERED, LEFT, REJECTED, RIGHT, VERDICTS
+from context_proposals.ros.transforms import Transforms
 
 TransformStamped, TFMessage = map(
     message_class, ("geometry_msgs/TransformStamped", "tf2_msgs/TFMessage")
@@ -47,6 +52,24 @@ def test_an_array_without_a_frame_takes_fresh_verdicts_and_a_new_box_passes(pipe
     assert pipeline.feed([LEFT, RIGHT], shown=frame(0))[DETECTIONS] == pipeline.heard[FILTERED][-1]
 
 
+@pytest.mark.parametrize("stamp", [0, 7 * PERIOD_NS])
+def test_by_stamps_that_stand_still_no_old_verdict_or_later_frame_is_used(pipeline, stamp):
+    pipeline.listen("detections_3d")
+    pipeline.set_parameter("match_newest", True)
+    for _ in range(3):
+        pipeline.until_filtering(stamp=stamp)
+    pipeline.hurry()
+    pipeline.spin(1.2 * NEWEST_SECONDS)
+    alone = pipeline.feed([LEFT, RIGHT], stamp=stamp)[DETECTIONS]
+    assert set(outcomes(pipeline.heard[VERDICTS][-1])) == {f"unjudged: {NO_FRAME}"}
+    pipeline.spin(1.2 * NEWEST_SECONDS)
+    pipeline.until_heard("proposals", without=[DETECTIONS])
+    pipeline.until_heard("detections_3d")
+    located = {each.id for array in pipeline.heard["detections_3d"] for each in array.detections}
+    assert located
+    assert not located & {each.id for each in alone.detections}
+
+
 def test_the_frame_that_the_detector_used_is_processed_before_a_newer_one(pipeline):
     pipeline.listen("proposals")
     stand_still(pipeline)
@@ -69,18 +92,28 @@ def test_a_node_that_is_slower_than_the_camera_still_rejects_in_every_array(pipe
     pipeline.settle()
     rejected = len(pipeline.heard[REJECTED][-1].detections)
     pipeline.forget()
-    pipeline.fault.write_text("slow")
-    try:
+    with pipeline.faulty("slow"):
         for number in range(1, 41):  # Stamps so close that the tracks stay fresh on any machine.
             pipeline.publish(pipeline.messages(frame(0), pipeline.stamp + number * 5_000_000))
             pipeline.stamp -= PERIOD_NS
             pipeline.spin(0.02)
         pipeline.settle()
-    finally:
-        pipeline.fault.write_text("")
     assert rejected
     assert len(pipeline.heard["proposals"]) < 40
     assert [len(each.detections) for each in pipeline.heard[REJECTED]] == [rejected] * 40
+
+
+def test_the_fixed_frame_is_found_again_after_a_long_bag_loops():
+    node = MagicMock()
+    node.options.fixed_frame = "odom"
+    transforms = Transforms(node)
+    (publish,) = (c.args[2] for c in node.create_subscription.call_args_list if c.args[1] == "/tf")
+    for seconds in (100, 1, 2):
+        mount = TransformStamped(header=build.header(seconds * 10**9, "odom"), child_frame_id="eye")
+        mount.transform.translation.x = float(seconds)
+        publish(TFMessage(transforms=[mount]))
+        pose, _ = transforms.camera_pose(build.header(seconds * 10**9, "eye"))
+    assert pose[0, 3] == 2
 
 
 def test_ids_stay_and_positions_are_in_the_fixed_frame_once_tf_has_it(rig):

@@ -12,6 +12,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
 
+_CACHE_NS = 10**10
+
 
 class TransformException(Exception):
     """The frames are not connected at that time."""
@@ -20,10 +22,18 @@ class TransformException(Exception):
 class Buffer:
     def __init__(self) -> None:
         self._known: dict[tuple[str, str, int | None], Any] = {}
+        self._newest = 0
+
+    def clear(self) -> None:
+        """The static transforms stay."""
+        self._known = {key: each for key, each in self._known.copy().items() if key[2] is None}
+        self._newest = 0
 
     def set_transform(self, transform: Any, authority: str) -> None:
         stamp = Time.from_msg(transform.header.stamp).nanoseconds
-        self._known[transform.header.frame_id, transform.child_frame_id, stamp] = transform
+        if stamp >= self._newest - _CACHE_NS:  # Upstream warns of TF_OLD_DATA.
+            self._known[transform.header.frame_id, transform.child_frame_id, stamp] = transform
+            self._newest = max(stamp, self._newest)
 
     def set_transform_static(self, transform: Any, authority: str) -> None:
         self._known[transform.header.frame_id, transform.child_frame_id, None] = transform

@@ -68,7 +68,7 @@ def command(work: Workload) -> dict[str, Finding]:
 
 
 def topics(work: Workload) -> dict[str, Finding]:
-    from context_proposals.ros.benchmark import time_pipeline_node
+    from context_proposals.evaluation.speed.node import time_pipeline_node
 
     def timed(frames: Sequence[Frame], **changes: int) -> dict[str, float]:
         return time_pipeline_node(frames, RATE_HZ, work.calls, asdict(work.settings) | changes)

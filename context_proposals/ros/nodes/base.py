@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 import socket
 import threading
@@ -24,8 +23,6 @@ from context_proposals.ros.settings import GROUPS, SEPARATE_NODES, LifecycleSett
 from context_proposals.ros.subscription import AdaptiveSubscription
 
 TICK_SECONDS, REPORT_SECONDS, SUMMARY_SECONDS = 0.1, 1.0, 30.0
-
-_log = logging.getLogger(__name__)
 
 
 class _OncePerTick(ReentrantCallbackGroup):
@@ -67,7 +64,6 @@ class BaseNode(LifecycleNode):
         self.inputs: list[AdaptiveSubscription] = []
         self.outputs = LazyPublishers(self)
         self.outputs.advertise(["/diagnostics"])
-        self._reported = self._summarised = time.monotonic()
 
     @property
     def default_callback_group(self) -> ReentrantCallbackGroup:
@@ -89,7 +85,9 @@ class BaseNode(LifecycleNode):
         """Subscribe. This comes after the publishers, so that no answer precedes its topic."""
         for subscription in self.inputs:
             subscription.refresh()
-        self.create_timer(TICK_SECONDS, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(TICK_SECONDS, self._tick, clock=steady)
+        self.create_timer(REPORT_SECONDS, self._report, clock=steady)
         if self.settings[LifecycleSettings].autostart:
             threading.Thread(target=self._autostart, name="transition", daemon=True).start()
 
@@ -105,7 +103,7 @@ class BaseNode(LifecycleNode):
 
     def on_activate(self, state: Any) -> Any:
         self.is_active = True
-        _log.info("Ready.")
+        self.get_logger().info("Ready.")
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: Any) -> Any:
@@ -125,17 +123,14 @@ class BaseNode(LifecycleNode):
             self.trigger_activate()
 
     def _tick(self) -> None:
-        now = time.monotonic()
         self._clock_group.is_open = True
         for subscription in self.inputs:
             with self.diagnostics.guard(subscription.resolved):
                 subscription.refresh()
-        self.tick(now)
-        if now - self._reported >= REPORT_SECONDS - TICK_SECONDS / 2:
-            self._reported = now
-            self._report(now)
+        self.tick(time.monotonic())
 
-    def _report(self, now: float) -> None:
+    def _report(self) -> None:
+        now = time.monotonic()
         values = {"state": "active" if self.is_active else "inactive", **self.report(now)}
         for each in self.inputs:
             self.diagnostics.note(f"input {each.name}", each.fault(now))
@@ -145,9 +140,8 @@ class BaseNode(LifecycleNode):
         for name in self.outputs.names:
             self.diagnostics.note(f"output {name}", self.outputs.fault(name))
         self.outputs.offer({"/diagnostics": lambda: self._diagnostic_array(values)})
-        if now - self._summarised >= SUMMARY_SECONDS:
-            self._summarised = now
-            _log.info("%s", ", ".join(f"{key}: {value}" for key, value in values.items()))
+        summary = ", ".join(f"{key}: {value}" for key, value in values.items())
+        self.get_logger().info(summary, throttle_duration_sec=SUMMARY_SECONDS, skip_first=True)
 
     def _diagnostic_array(self, values: dict[str, str]) -> DiagnosticArray:
         faults = self.diagnostics.faults()

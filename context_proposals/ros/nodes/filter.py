@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.settings import Settings
-from context_proposals.messages.stamps import NS_PER_SECOND, stamp_ns
+from context_proposals.messages.stamps import NS_PER_SECOND, is_same_frame, stamp_ns
 from context_proposals.messages.verdicts import NO_FRAME, LazyMessages
 from context_proposals.ros.conversion import build
-from context_proposals.ros.deadline_queue import Entry
-from context_proposals.ros.detection_relay import DetectionRelay
+from context_proposals.ros.detection_relay import DetectionRelay, ReceivedArray
 from context_proposals.ros.filter_status import LOADING
 from context_proposals.ros.frame_cache import MAX_AGE_SECONDS, CachedFrame
 from context_proposals.ros.nodes.stage import StageNode
@@ -25,6 +24,7 @@ from context_proposals.ros.transforms import Transforms
 if TYPE_CHECKING:
     from context_proposals.fusion import Verdict
     from context_proposals.proposals.evidence import Evidence
+    from context_proposals.tracker import TrackedResult
 
 OUTPUTS = outputs_of("fusion")
 # A detector that has said nothing for so long, and for so many of its own periods, is taken to see
@@ -35,18 +35,14 @@ _BEHIND_SECONDS = 1.0
 
 
 class FilterNode(StageNode):
-    """Its stage is a `Pipeline`. A subclass's `process` calls `fuse`, then `publish_frame`.
-
-    Attributes:
-        size: the (height, width) of the last frame.
-    """
+    """Its stage is a `Pipeline`. A subclass's `process` calls `fuse`, then `publish_frame`."""
 
     def __init__(self, *args: str) -> None:
         super().__init__(*args)
-        self.outputs.advertise(OUTPUTS)
+        self.outputs.advertise(name for name in OUTPUTS if name != "proposals")
         self.relay = DetectionRelay(self)
         self.transforms = Transforms(self)
-        self.size: tuple[int, int] | None = None
+        self._size: tuple[int, int] | None = None  # of the last frame
         self._tracker: Any = None
         self._skipped = self._matched = self._published = self._heard = -math.inf
         self._detector_period = math.inf
@@ -61,6 +57,8 @@ class FilterNode(StageNode):
         pipeline.warm_up()
         self._tracker = Tracker(settings, pipeline)
         self._tracker.warm_up()
+        # Only now: replay_node's lockstep starts when it finds this topic.
+        self.outputs.advertise(["proposals"])
         return pipeline
 
     def obstacle(self) -> str:
@@ -71,18 +69,23 @@ class FilterNode(StageNode):
             return "the node is not active"
         return "" if self.source.is_expected() else "there is no camera"
 
-    def may_meet_frame(self, entry: Entry) -> bool:
-        return not self.obstacle() and bool(entry.stamp_ns or self.options.match_newest)
+    def may_meet_frame(self, array: ReceivedArray) -> bool:
+        return not self.obstacle() and bool(array.stamp_ns or self.options.match_newest)
 
-    def is_behind(self, entry: Entry) -> bool:
+    def is_behind(self, array: ReceivedArray) -> bool:
         """Whether this array should not wait for its frame, as the node cannot keep up."""
-        if time.monotonic() - self._skipped > _BEHIND_SECONDS:
+        if array.arrived - self._skipped > _BEHIND_SECONDS:
             return False
-        frame = self.frames.find(entry.stamp_ns, time.monotonic())
+        frame = self.frames.find(array.stamp_ns, array.arrived)
         return frame is None or frame.evidence is None
 
-    def recall(self, stamp: int, boxes: Boxes) -> Verdict:
-        return self._tracker.recall(stamp / NS_PER_SECOND, boxes, NO_FRAME)
+    def recall(self, array: ReceivedArray) -> Verdict | None:
+        """The tracks' verdict. By a stamp that stands still, none of theirs would ever grow old."""
+        stands_still = not array.stamp_ns or is_same_frame(array.stamp_ns, self.repeated_stamp)
+        if self._size is None or stands_still or self.obstacle():
+            return None
+        boxes = self.relay.boxes(array, self._size)
+        return self._tracker.recall(array.stamp_ns / NS_PER_SECOND, boxes, NO_FRAME)
 
     def is_fusion_wanted(self) -> bool:
         return self.outputs.is_wanted(*OUTPUTS) or self.relay.subscription.is_expected()
@@ -99,15 +102,15 @@ class FilterNode(StageNode):
     def fuse(self, frame: CachedFrame, evidence: Evidence) -> None:
         """Keep a frame's evidence, and answer the arrays that wait for it."""
         frame.proposed = self.stage.proposer.propose(evidence)
-        frame.evidence, self.size = evidence, evidence.scene.size
-        self.frames.make_room(math.prod(self.size))
+        frame.evidence, self._size = evidence, evidence.scene.size
+        self.frames.make_room(math.prod(self._size))
         self.transforms.add_view_frame(frame.header)
         self._unmatched_frames += 1
         self._judge_arrays()
 
     def publish_frame(self, frame: CachedFrame, messages: LazyMessages) -> None:
         """The outputs that need no detections. They never go back to an earlier frame."""
-        from context_proposals.messages.results import proposal_messages
+        from context_proposals.messages import results
 
         if frame.arrived < self._published:
             return
@@ -115,12 +118,17 @@ class FilterNode(StageNode):
         if frame.evidence:
             stride = self.options.cloud_stride
             self.outputs.offer(
-                proposal_messages(build, frame.header, frame.evidence, frame.proposed, stride)
+                results.proposal_messages(
+                    build, frame.header, frame.evidence, frame.proposed, stride
+                )
             )
             if self._is_detector_quiet(time.monotonic()):
-                self._conclude(frame)
+                result = self._conclude(frame, None)
+                self.outputs.offer(results.object_messages(build, frame.header, result, None))
             elif self._never_matches(MAX_AGE_SECONDS):
-                self._conclude(frame, is_detector_heard=False)
+                # What the detector found here is not known, and so nor is what it missed.
+                result = replace(self._conclude(frame, None), missed=Boxes.empty())
+                self.outputs.offer(results.overlay_messages(build, frame.header, result))
         for name, make in messages.items():
             self.outputs.offer({name: make})
             self._judge_arrays()
@@ -128,7 +136,7 @@ class FilterNode(StageNode):
     def report(self, now: float) -> dict[str, str]:
         detections, obstacle = self.relay.subscription, self.obstacle()
         advice = "lower the camera's rate or size, or raise timeout."
-        if now - self.processed.last > SILENT_SECONDS or self.size is None:
+        if now - self.processed.last > SILENT_SECONDS or self._size is None:
             advice = "see the messages on the inputs."
             obstacle = obstacle or "no frames arrive"
         elif now - detections.meter.last > SILENT_SECONDS:
@@ -145,49 +153,47 @@ class FilterNode(StageNode):
     def finish(self) -> None:
         self.relay.finish()
 
-    def _frame_of(self, entry: Entry) -> CachedFrame | None:
-        now = time.monotonic()
-        frame = entry.frame or self.frames.find(entry.stamp_ns, now)
+    def _frame_of(self, array: ReceivedArray) -> CachedFrame | None:
+        frame = array.frame or self.frames.find(array.stamp_ns, time.monotonic())
+        if frame or not self.options.match_newest:
+            return frame
         # A fast detector answers while its frame still waits for the right image.
-        if frame is None and self.options.match_newest and not self.synchronizer.waiting:
-            frame = entry.frame = self.frames.newest(now)
-        return frame
+        if not any(each.arrived <= array.arrived for each in self.synchronizer.waiting.copy()):
+            array.frame = self.frames.newest(array.arrived)
+        return array.frame
 
     def _judge_arrays(self) -> None:
-        for entry in self.relay.queue.unseen():
-            if (frame := self._frame_of(entry)) and frame.is_taken:
-                self._matched, self._unmatched_frames = time.monotonic(), 0
-                if frame.evidence:
-                    with self.diagnostics.guard("the fusion"):
-                        self._conclude(frame, entry)
-                # Whatever went wrong, the array leaves, and is not looked at again.
-                self.relay.queue.settle(entry, None)
+        from context_proposals.messages.results import object_messages
 
-    def _conclude(
-        self, frame: CachedFrame, entry: Entry | None = None, *, is_detector_heard: bool = True
-    ) -> None:
-        """Judge an array on its frame, or go on without one. Update the tracks, and publish."""
-        from context_proposals.messages.results import object_messages, track_messages
+        for array in self.relay.queue.unseen():
+            if (frame := self._frame_of(array)) and frame.is_taken:
+                self._matched, self._unmatched_frames = time.monotonic(), 0
+                if frame.evidence and array.original:
+                    with self.diagnostics.guard("the fusion"):
+                        result = self._conclude(frame, array)
+                        messages = object_messages(build, frame.header, result, array.standard)
+                        self.outputs.offer(messages)
+                # Whatever went wrong, the array leaves, and is not looked at again.
+                self.relay.queue.settle(array, None)
+
+    def _conclude(self, frame: CachedFrame, array: ReceivedArray | None) -> TrackedResult:
+        """Answer an array from its frame, or go on without one. Update and publish the tracks."""
+        from context_proposals.messages.results import track_messages
 
         header, evidence = frame.header, frame.evidence
-        boxes = self.relay.boxes(entry.array, evidence.scene.size) if entry else Boxes.empty()
+        boxes = self.relay.boxes(array, evidence.scene.size) if array else Boxes.empty()
         result = self.stage.conclude(evidence, frame.proposed, boxes)
         pose, mount = self.transforms.camera_pose(header)
         result = self._tracker.update(stamp_ns(header) / NS_PER_SECOND, result, pose)
-        if entry:
-            self.relay.answer(entry, result.verdict)
+        if array:
+            self.relay.answer(array, result.verdict)
         for text in result.warnings:
             self.diagnostics.note(re.sub(r"[\d.]", "", text), text)  # Its figures may change.
         if result.standing_aside and not result.warnings:
             text = f"The filter stands aside, and passes every detection: {result.standing_aside}."
             self.diagnostics.note("standing aside", text)
         self.outputs.offer(track_messages(build, header, result, mount))
-        if is_detector_heard:
-            array = entry.array.standard if entry else None
-            self.outputs.offer(object_messages(build, header, result, array))
-        else:  # What the detector found in this frame is not known, and so nor is what it missed.
-            bare = object_messages(build, header, replace(result, missed=Boxes.empty()), None)
-            self.outputs.offer({name: bare[name] for name in bare.keys() & {"overlay"}})
+        return result
 
     def _never_matches(self, seconds: float) -> bool:
         return self._unmatched_frames > _QUIET_FRAMES and time.monotonic() - self._matched > seconds

@@ -5,9 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from rosgraph_msgs.msg import Clock
@@ -29,10 +27,12 @@ _USUAL_PERIOD, _LONGEST_PERIOD = 0.1, 1.0
 _UNRELATED_NS = 10 * NS_PER_SECOND
 # One subscriber has been found. The others, and the other topics, follow within this time.
 _DISCOVERY_SECONDS, _MATCHING_SECONDS = 0.7, 5.0
-# The first frame may have to wait for every kernel to compile.
+# One of the separate nodes may still be compiling its kernels.
 _ANSWER_SECONDS = 300.0
 _POLL_SECONDS = 0.005
 _DRAIN_SECONDS = 1.0
+# In lockstep, what is awaited after each of these topics.
+_ANSWERS = {topics.LEFT: "proposals", topics.DETECTIONS: topics.FILTERED}
 
 _log = logging.getLogger(__name__)
 
@@ -53,11 +53,11 @@ class ReplayNode(BaseNode):
             options.picture_rate,
         )
         self._sent = RateMeter()
-        self._answers: Counter[str] = Counter()
         self._frame_id: str | None = None
-        self._awaited = {
-            answer: AdaptiveSubscription(self, answer, partial(self._count, answer))
-            for answer in (("proposals", topics.FILTERED) if options.lockstep else ())
+        self._answers = {
+            name: AdaptiveSubscription(self, answer, lambda _: None)
+            for name, answer in _ANSWERS.items()
+            if options.lockstep
         }
         self.outputs.advertise([topics.LEFT])
 
@@ -85,7 +85,7 @@ class ReplayNode(BaseNode):
         due = time.monotonic()
         for frame in self._recording.with_unmatched():
             if isinstance(frame, UnmatchedDetections):
-                early.append(build.detector(build.header(frame.stamp_ns, frame.frame_id), frame))
+                early.append(build.unmatched(frame))
                 continue
             messages = self._messages(frame)
             if not self._sent.count:
@@ -125,10 +125,10 @@ class ReplayNode(BaseNode):
         self._wait(
             lambda: (
                 self.outputs.is_wanted(topics.LEFT)
-                and all(each.connected for each in self._awaited.values())
+                and all(each.connected for each in self._answers.values())
             ),
             f"Waiting for a node that reads {self.resolve_topic_name(topics.LEFT)}: start "
-            "pipeline_node in this namespace.",
+            "pipeline_node in this namespace, or let it finish loading.",
         )
         time.sleep(_DISCOVERY_SECONDS)
         # On a busy computer, matching can lag the graph. A subscriber of another QoS never matches.
@@ -137,23 +137,21 @@ class ReplayNode(BaseNode):
         self._wait(lambda: all(map(self.outputs.is_wanted, heard)) or time.monotonic() > limit)
 
     def _send(self, messages: dict[str, Any]) -> None:
-        answers = {topics.LEFT: "proposals", topics.DETECTIONS: topics.FILTERED}
         for name, message in messages.items():
-            answer = answers.get(name, "")
-            before = self._answers[answer]
             if name not in self.outputs.names:
                 self.outputs.advertise([name])
                 time.sleep(_DISCOVERY_SECONDS)
+            sent = time.monotonic()
             self.outputs.publish(name, message)
-            if answer in self._awaited:
-                self._await_answer(answer, before)
+            if name in self._answers:
+                self._await_answer(self._answers[name], sent)
 
-    def _await_answer(self, name: str, before: int) -> None:
-        limit = time.monotonic() + _ANSWER_SECONDS
-        self._wait(lambda: self._answers[name] > before or time.monotonic() > limit)
-        if self._answers[name] == before:
+    def _await_answer(self, answer: AdaptiveSubscription, sent: float) -> None:
+        self._wait(lambda: answer.meter.last > sent or time.monotonic() > sent + _ANSWER_SECONDS)
+        if answer.meter.last <= sent:
             raise InputError(
-                f"No answer came on {name} in {_ANSWER_SECONDS:.0f} s: see the other nodes' logs."
+                f"No answer came on {answer.name} in {_ANSWER_SECONDS:.0f} s: see the other "
+                "nodes' logs."
             )
 
     def _wait(self, condition: Callable[[], bool], complaint: str = "") -> None:
@@ -162,6 +160,3 @@ class ReplayNode(BaseNode):
             if complaint and time.monotonic() - began > SILENT_SECONDS:
                 self.diagnostics.note("waiting", complaint)
             time.sleep(_POLL_SECONDS)
-
-    def _count(self, name: str, _message: Any) -> None:
-        self._answers[name] += 1

@@ -31,6 +31,7 @@ class StageNode(BaseNode):
     Attributes:
         stage: what `load` returned, while the node is configured.
         source: the subscription whose every message starts a frame.
+        repeated_stamp: the latest that two frames in a row have had, in nanoseconds.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class StageNode(BaseNode):
     ) -> None:
         super().__init__(name)
         self.stage: Any = None
+        self.repeated_stamp = 0
         self.frames = FrameCache()
         self.processed = RateMeter()
         self.synchronizer = FrameSynchronizer(self._on_frame, self.options.partner_wait)
@@ -76,10 +78,10 @@ class StageNode(BaseNode):
         self, name: str, without: str = "", slop: float = SAME_STAMP
     ) -> AdaptiveSubscription:
         """Subscribe to a topic whose messages join the frame with their stamp."""
-        self.synchronizer.partners[name] = Partner(slop)
-        callback = partial(self._on_partner, name)
-        self._partners[name] = AdaptiveSubscription(self, name, callback, without)
-        return self._partners[name]
+        subscription = AdaptiveSubscription(self, name, partial(self._on_partner, name), without)
+        self._partners[name] = subscription
+        self.synchronizer.partners[name] = Partner(slop, subscription.is_expected)
+        return subscription
 
     def on_configure(self, state: Any) -> Any:
         if self.has_bad_setting:
@@ -99,8 +101,6 @@ class StageNode(BaseNode):
         return TransitionCallbackReturn.SUCCESS
 
     def tick(self, now: float) -> None:
-        for name, subscription in self._partners.items():
-            self.synchronizer.partners[name].connected = subscription.connected
         self.synchronizer.advance(now)
 
     def report(self, now: float) -> dict[str, str]:
@@ -126,6 +126,8 @@ class StageNode(BaseNode):
 
     def _on_image(self, message: Any) -> None:
         stamp = stamp_ns(message.header)
+        if stamp == self._last_stamp:
+            self.repeated_stamp = stamp
         if stamp == self._last_stamp and not self.options.match_newest:
             self.diagnostics.note(
                 "stamps",
@@ -134,8 +136,6 @@ class StageNode(BaseNode):
             )
         self._last_stamp = stamp
         if self.is_active:
-            for name, subscription in self._partners.items():
-                self.synchronizer.partners[name].connected = subscription.is_expected()
             self.synchronizer.add_image(message, time.monotonic())
 
     def _on_partner(self, name: str, message: Any) -> None:
