@@ -14,7 +14,7 @@ from context_proposals.core.classes import LABELS, OBJECTS
 from context_proposals.core.errors import InputError
 from context_proposals.core.images import check_size
 from context_proposals.messages.verdicts import LazyMessages
-from context_proposals.ros.conversion import from_array, to_array
+from context_proposals.ros.conversion import bridge, build
 from context_proposals.ros.frame_cache import CachedFrame
 from context_proposals.ros.topics import CAMERA, IMAGE_SIZE
 
@@ -46,21 +46,21 @@ def from_depth(header: Any, depth: Depth, pair_fault: str) -> LazyMessages:
     status = DiagnosticStatus(message=pair_fault, values=values)
     return {
         CAMERA: lambda: DiagnosticArray(header=header, status=[status]),
-        DISPARITY: lambda: from_array(header, depth.disparity),
+        DISPARITY: lambda: build.image(header, depth.disparity),
     }
 
 
 def from_network(header: Any, output: NetworkOutput) -> LazyMessages:
     return {
         IMAGE_SIZE: lambda: CameraInfo(header=header, height=output.size[0], width=output.size[1]),
-        PROBABILITIES: lambda: from_array(header, output.probabilities),
-        FEATURES: lambda: from_array(header, output.features),
-        DENSE: lambda: from_array(header, output.dense),
+        PROBABILITIES: lambda: build.image(header, output.probabilities),
+        FEATURES: lambda: build.image(header, output.features),
+        DENSE: lambda: build.image(header, output.dense),
     }
 
 
 def from_context(header: Any, maps: dict[str, np.ndarray]) -> LazyMessages:
-    return {CONTEXT: lambda: from_array(header, np.dstack([maps[name] for name in OBJECTS]))}
+    return {CONTEXT: lambda: build.image(header, np.dstack([maps[name] for name in OBJECTS]))}
 
 
 def to_probabilities(frame: CachedFrame) -> tuple[tuple[int, int], np.ndarray]:
@@ -84,20 +84,28 @@ def to_evidence(frame: CachedFrame, left: np.ndarray | None) -> Evidence | None:
     rows, columns = probabilities.shape[:2]
     features = _grid(others[FEATURES], FEATURES, (rows // 2, columns // 2, None))
     dense = _grid(others[DENSE], DENSE, (rows, columns, DENSE_CHANNELS))
-    maps = np.moveaxis(to_array(others[CONTEXT], CONTEXT), 2, 0).copy()
+    maps = np.moveaxis(_values(others[CONTEXT], CONTEXT), 2, 0).copy()
     # Only repeated stamps can bring together the results of two image sizes.
     if set(DEPTH) <= others.keys() and (others[DISPARITY].height, others[DISPARITY].width) == size:
         (status,) = others[CAMERA].status
         values, pair_fault = {each.key: float(each.value) for each in status.values}, status.message
         camera = StereoCamera(**values) if values else None
-        depth = Depth(to_array(others[DISPARITY], DISPARITY), camera, left)
+        depth = Depth(_values(others[DISPARITY], DISPARITY), camera, left)
     output = NetworkOutput(size, probabilities, features, dense)
     return Evidence(output, dict(zip(OBJECTS, maps, strict=True)), depth, left, pair_fault)
 
 
+def _values(message: Any, name: str) -> np.ndarray:
+    """(h, w), or (h, w, c) for more than one channel."""
+    try:
+        return bridge(message, "passthrough")
+    except (TypeError, ValueError):
+        raise InputError(f"A message on {name} is malformed: correct its publisher.") from None
+
+
 def _grid(message: Any, name: str, shape: tuple[int | None, ...]) -> np.ndarray:
     """uint8 of this shape, where None is any length: the kernels do not check their bounds."""
-    grid = to_array(message, name)
+    grid = _values(message, name)
     fits = grid.ndim == 3 and all(n in (None, m) for n, m in zip(shape, grid.shape, strict=True))
     if not (fits and grid.size and grid.dtype == np.uint8):
         raise InputError(

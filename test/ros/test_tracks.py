@@ -79,7 +79,8 @@ def test_the_frame_that_the_detector_used_is_processed_before_a_newer_one(pipeli
         for messages in frames:
             pipeline.publish(messages, without=[DETECTIONS])
         pipeline.publish({DETECTIONS: frames[0][DETECTIONS]})
-        pipeline.spin(0.5)
+        for _ in range(3):  # By its third report, the node has had time to take all that in.
+            pipeline.until_said("active")
     pipeline.settle()
     pipeline.until(lambda: pipeline.heard["proposals"][-1].header == frames[2][LEFT].header)
     processed = [each.header for each in pipeline.heard["proposals"][-2:]]
