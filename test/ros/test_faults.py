@@ -117,6 +117,7 @@ def test_a_seeded_jumble_of_messages(pipeline):
 def test_bytes_that_are_no_message_are_survived(pipeline):
     from rclpy.serialization import serialize_message
 
+    pipeline.listen("proposals")
     pipeline.until_heard("detections_missed")
     pipeline.audit()
     pipeline.hurry()
@@ -130,6 +131,7 @@ def test_bytes_that_are_no_message_are_survived(pipeline):
     pipeline.until(lambda: len(pipeline.heard[REJECTED]) == len(pipeline.sent))
     messages = pipeline.messages()
     pipeline.publish(messages, without=[DETECTIONS])
+    pipeline.until(lambda: messages[LEFT].header in [m.header for m in pipeline.heard["proposals"]])
     for name in (DETECTIONS, LEFT):
         whole = serialize_message(messages[name])
         for damaged in (whole[:8], whole[:60], whole[:12] + b"\xff" * 52):
