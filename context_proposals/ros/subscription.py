@@ -171,7 +171,10 @@ class AdaptiveSubscription:
             and kinds[0].replace("/msg/", "/") in self._topic.kinds
             and self._node.count_publishers(name)
         ]
-        close = difflib.get_close_matches(self.resolved, others, n=2, cutoff=0.5)
+        # Another robot's topic has nearly the same name, so this namespace goes first.
+        namespace = f"{self._node.get_namespace().rstrip('/')}/"
+        closest = partial(difflib.get_close_matches, self.resolved, n=2, cutoff=0.5)
+        close = closest([name for name in others if name.startswith(namespace)]) or closest(others)
         return (
             f"start it, or remap the topic{', perhaps to ' if close else ''}{' or '.join(close)}."
         )

@@ -168,6 +168,7 @@ def test_one_camera_alone_works(pipeline):
 
 def test_with_no_camera_detections_come_out_unchanged_and_the_lack_is_named(pipeline):
     pipeline.advertise("left/image_rect_color")
+    pipeline.advertise(f"{pipeline.namespace}b/left/image_rect")
     pipeline.hurry()
     status = pipeline.until_said(
         f"No publisher on {pipeline.namespace}/left/image_rect,",
