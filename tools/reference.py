@@ -39,7 +39,10 @@ themselves on `*/internal/*`. `detector_node` reads the left image and publishes
   each detection array that has a frame. With no detector they come each frame, and so they do once
   it has been quiet for three of its periods, but at least 1 s and at most 5 s.
 - A topic in metres is not published for a frame without depth or calibration, because an empty
-  message would say that nothing is there.
+  message would say that nothing is there. A swapped or unrectified pair gives only `disparity`.
+  While a warning says that the inputs do not fit each other, boxes and tracks get no metres, but
+  the clouds and `obstacles` go on.
+- `proposals` appears once the models are loaded. `replay_node`'s `lockstep` waits for that.
 """
 
 

@@ -125,8 +125,9 @@ class _Outputs:
 
 def _frame_files(frame: Frame, result: Result) -> dict[str, bytes]:
     from context_proposals.depth import locate
+    from context_proposals.messages.metres import metric_depth
 
-    depth, given = result.evidence.depth, frame.detections or Boxes.empty()
+    depth, given = metric_depth(result), frame.detections or Boxes.empty()
     texts = {"proposals.txt": format_boxes(result.proposals)}
     for name in ("objects", "missed"):
         texts[f"{name}.txt"] = format_boxes(

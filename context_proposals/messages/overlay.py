@@ -11,6 +11,7 @@ import numpy as np
 
 from context_proposals.core.boxes import Boxes, iou
 from context_proposals.depth import locate
+from context_proposals.messages.metres import metric_depth
 
 if TYPE_CHECKING:
     from context_proposals.pipeline import Result
@@ -68,7 +69,7 @@ def _marks(result: Result, shape: tuple[int, ...]) -> list[_Mark]:
     weak = (boxes.scores < WEAK_SCORE) & (np.arange(len(boxes)) < len(given))
     rows = np.flatnonzero(np.isfinite(boxes.xyxy).all(axis=1))
     corners = np.rint(boxes.xyxy[rows].clip(0, [shape[1] - 1, shape[0] - 1] * 2))
-    centres, sizes = locate(result.evidence.depth if result.evidence else None, boxes[rows])
+    centres, sizes = locate(metric_depth(result), boxes[rows])
     distances = np.hypot(centres[:, 0], centres[:, 2] - sizes[:, 2] / 2)  # To the near face.
     numbers = _track_ids(corners, getattr(result, "tracks", Boxes.empty()))
     marks = []

@@ -15,6 +15,7 @@ from context_proposals.context import full_size
 from context_proposals.core.boxes import Boxes
 from context_proposals.depth import Depth, locate
 from context_proposals.messages.builder import Builder, context_topic
+from context_proposals.messages.metres import metric_depth
 from context_proposals.messages.overlay import draw
 from context_proposals.messages.stamps import stamp_ns
 from context_proposals.messages.verdicts import LazyMessages, verdict_messages
@@ -50,12 +51,11 @@ def result_messages(
 def depth_messages(
     build: Builder, header: Any, depth: Depth, left: np.ndarray, cloud_stride: int, pair_fault: str
 ) -> LazyMessages:
-    """The depth of a faulty pair is shown, but must not steer a robot."""
+    """A faulty pair's disparity is shown, but its metres could clear a costmap."""
     messages: LazyMessages = {}
-    if depth.camera and not pair_fault:
-        messages["obstacles"] = lambda: build.points(header, np.asarray(depth.obstacles))
-    if camera := depth.camera:
-        messages |= {
+    if (camera := depth.camera) and not pair_fault:
+        messages = {
+            "obstacles": lambda: build.points(header, np.asarray(depth.obstacles)),
             "points2": lambda: _cloud(build, header, depth, left, cloud_stride),
             "depth": lambda: build.image(header, camera.depth(depth.disparity).astype(np.float32)),
         }
@@ -87,7 +87,7 @@ def proposal_messages(
         "proposals": lambda: build.detections(header, proposed.proposals),
         "objects": lambda: build.detections(header, proposed.objects),
     }
-    if (depth := evidence.depth) and depth.camera:
+    if (depth := evidence.depth) and depth.camera and not evidence.pair_fault:
         messages["semantics/points2"] = lambda: _cloud(
             build, header, depth, colourise(labels(evidence.scene)), cloud_stride
         )
@@ -96,7 +96,7 @@ def proposal_messages(
 
 def object_messages(build: Builder, header: Any, result: Result, array: Any) -> LazyMessages:
     """What follows from a frame and its detections together, but for the verdicts."""
-    depth = result.evidence.depth if result.evidence else None
+    depth = metric_depth(result)
     messages: LazyMessages = {"detections_missed": lambda: build.detections(header, result.missed)}
 
     def in_metres(boxes: Boxes) -> tuple[Any, ...]:
@@ -108,7 +108,7 @@ def object_messages(build: Builder, header: Any, result: Result, array: Any) -> 
             detection.id = array.detections[int(detection.id)].id or detection.id
         return message
 
-    if _is_metric(result):
+    if depth:
         messages["detections_3d"] = detections_3d
         messages["detections_missed_3d"] = lambda: build.detections_3d(*in_metres(result.missed))
         messages["markers"] = lambda: build.markers(*in_metres(result.detections))
@@ -125,7 +125,7 @@ def track_messages(
 ) -> LazyMessages:
     """`mount` is the camera's TransformStamped, if the tracker was given it as its pose."""
     messages: LazyMessages = {"tracks": lambda: build.detections(header, result.tracks)}
-    if not _is_metric(result):
+    if not metric_depth(result):
         return messages
     known = np.isfinite(result.track_positions + result.track_sizes).all(axis=1)
     fixed = mount and build.header(stamp_ns(header), mount.header.frame_id)
@@ -147,11 +147,6 @@ def track_messages(
         "tracks_velocities": lambda: build.velocities(*located, velocities),
         "tracks_markers": lambda: build.arrows(*located, velocities),
     }
-
-
-def _is_metric(result: Result) -> bool:
-    evidence = result.evidence
-    return bool(evidence and evidence.depth and evidence.depth.camera and not evidence.pair_fault)
 
 
 def _cloud(build: Builder, header: Any, depth: Depth, colours: np.ndarray, stride: int) -> Any:

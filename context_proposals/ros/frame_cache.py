@@ -12,6 +12,9 @@ MAX_AGE_SECONDS = 5.0
 # 15 KITTI frames, or 22 of 640x480, that were processed, and as many that were not.
 MAX_PIXELS = 7_000_000
 MIN_FRAMES, MAX_FRAMES = 4, 60
+# A detector on a CPU answers up to a second late. Frames this young stay too, up to so many times
+# that number: 35 of 1280x720.
+YOUNG_SECONDS, YOUNG_FACTOR = 1.2, 5
 # An older frame no longer shows what a detector without stamps is looking at.
 NEWEST_SECONDS = 0.5
 
@@ -55,7 +58,7 @@ class FrameCache:
             return self._untaken - sum(not frame.is_taken for frame in self._frames[-1:])
 
     def make_room(self, pixels: int) -> None:
-        """Keep as many frames as suits this image size. Until then, only the newest is kept."""
+        """Keep as many frames as suits this image size. Until then, only a few are kept."""
         self._room = min(max(MAX_PIXELS // pixels, MIN_FRAMES), MAX_FRAMES)
 
     def add(self, frame: CachedFrame) -> None:
@@ -63,8 +66,11 @@ class FrameCache:
             self._frames.append(frame)
             self._untaken += 1
             for is_taken in (False, True):
-                for old in [f for f in self._frames if f.is_taken == is_taken][: -self._room]:
-                    self._frames.remove(old)
+                alike = [each for each in reversed(self._frames) if each.is_taken == is_taken]
+                for newer, old in enumerate(alike):
+                    is_young = frame.arrived - old.arrived <= YOUNG_SECONDS
+                    if newer >= self._room * (YOUNG_FACTOR if is_young else 1):
+                        self._frames.remove(old)
 
     def take(self, preferred: CachedFrame | None = None) -> CachedFrame | None:
         """The frame to process next: the one given, or else the newest. None if it was taken."""

@@ -36,8 +36,8 @@ class NodeSettings:
     )
     match_newest: bool = setting(
         False,
-        "Judge detections whose stamp matches no frame on the newest one. Only for a fast detector "
-        "that cannot copy the image's header.",
+        "Judge detections whose stamp matches no frame on the last one before them. Only for a "
+        "fast detector that cannot copy the image's header.",
         live=True,
     )
     calibration: str = setting(

@@ -22,6 +22,7 @@ def result(boxes, outcomes, missed=NONE, standing_aside="", depth=None, **more):
     return SimpleNamespace(
         verdict=SimpleNamespace(detections=boxes),
         evidence=SimpleNamespace(depth=depth),
+        warnings=(),
         outcomes=outcomes,
         missed=missed,
         standing_aside=standing_aside,

@@ -30,6 +30,23 @@ def test_without_metric_depth_no_message_says_that_nothing_is_there(missing):
     assert left_out - {"disparity"} == METRIC
 
 
+def test_a_faulty_pair_gives_nothing_in_metres():
+    tracker, frame = Tracker(), Street()[0]
+    swapped = replace(frame, left=frame.right, right=frame.left)
+    assert messages_of(tracker, frame).keys() - messages_of(tracker, swapped).keys() == METRIC
+
+
+def test_under_a_warning_no_box_has_metres_but_the_costmap_is_still_fed():
+    frame = Street()[0]
+    header = BUILDER.header(frame.stamp_ns, frame.frame_id)
+    sound = Tracker().process(1.0, frame.left, frame.right, frame.camera, frame.detections)
+    doubted = replace(sound, verdict=replace(sound.verdict, warnings=("The scale is wrong.",)))
+    array = BUILDER.detections_of(header, frame)
+    whole, rest = (result_messages(BUILDER, header, each, array) for each in (sound, doubted))
+    clouds = {"depth", "points2", "semantics/points2", "obstacles"}
+    assert whole.keys() - rest.keys() == METRIC - clouds
+
+
 def test_no_output_waits_for_a_kernel_after_the_warm_up():
     """In a new process, where no other test has loaded the kernels."""
     done = subprocess.run([sys.executable, Path(__file__)], capture_output=True, text=True)

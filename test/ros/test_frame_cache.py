@@ -1,5 +1,7 @@
 from types import SimpleNamespace
 
+import pytest
+
 from context_proposals.io.bag.definitions import BUILDER
 from context_proposals.ros.frame_cache import (
     MAX_AGE_SECONDS,
@@ -12,14 +14,13 @@ from context_proposals.ros.frame_cache import (
 MS = 1_000_000
 
 
-def filled(*frames, pixels=1, take=False):
+def filled(*frames, pixels=1, take=False, period=0):
     """From (stamp in ms, the image's bytes)."""
     cache, added = FrameCache(), []
     cache.make_room(pixels)
     for stamp, data in frames:
-        added.append(
-            CachedFrame(SimpleNamespace(header=BUILDER.header(stamp * MS, ""), data=data), 0)
-        )
+        image = SimpleNamespace(header=BUILDER.header(stamp * MS, ""), data=data)
+        added.append(CachedFrame(image, period * len(added)))
         cache.add(added[-1])
         if take:
             cache.take()
@@ -50,8 +51,21 @@ def test_it_serves_a_looping_bag_but_not_different_images_with_one_stamp():
 
 def test_it_keeps_fewer_large_frames():
     for pixels, kept in ((100, MAX_FRAMES), (10**8, MIN_FRAMES)):
-        cache, _ = filled(*((100 * n, n) for n in range(1, 200)), pixels=pixels)
+        cache, _ = filled(*((100 * n, n) for n in range(1, 200)), pixels=pixels, period=2)
         assert sum(bool(cache.find(n * 100 * MS, 0.0)) for n in range(200)) == kept
+
+
+@pytest.mark.parametrize("take", [False, True])
+@pytest.mark.parametrize(("pixels", "hertz"), [(1280 * 720, 30), (640 * 480, 60)])
+def test_a_detector_may_be_a_second_late(pixels, hertz, take):
+    stamped = [(100 * n, n) for n in range(1, 200)]
+    cache, frames = filled(*stamped, pixels=pixels, take=take, period=1 / hertz)
+    assert cache.find(stamped[-1 - hertz][0] * MS, frames[-1].arrived) is frames[-1 - hertz]
+
+
+def test_a_flood_is_not_all_kept():
+    cache, _ = filled(*((100 * n, n) for n in range(1, 200)), pixels=1280 * 720)
+    assert sum(bool(cache.find(n * 100 * MS, 0.0)) for n in range(200)) == 35
 
 
 def test_the_frame_that_the_detector_used_goes_first_then_the_newest_and_the_rest_are_dropped():
