@@ -80,7 +80,9 @@ class AdaptiveSubscription:
         was_alone = not self._publishers
         self._source, self._publishers = self._find_publishers()
         plans = self._plans() if self.enabled else []
-        if not self.enabled or (was_alone and self._publishers):
+        # A publisher, such as replay_node, may be waiting for this node to become active.
+        is_early = self.connected and not (self._node.is_active or self._mismatch())
+        if not self.enabled or (was_alone and self._publishers) or is_early:
             self._since = time.monotonic()
         for plan in [plan for plan in self._subscriptions if plan not in plans]:
             self._node.destroy_subscription(self._subscriptions.pop(plan))

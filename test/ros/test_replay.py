@@ -92,6 +92,7 @@ def test_lockstep_skips_no_frame_of_a_node_that_is_still_loading(rig, bag):
         rig.until(lambda: "Stalled." in node.log)
         replay = rig.start("replay_node", input=bag, lockstep=True)
         rig.until_said("let it finish loading", "replay_node")
+        assert "No messages on" not in node.log
     rig.until(lambda: replay.popen.poll() is not None and len(rig.heard["proposals"]) == 5)
     assert replay.popen.returncode == 0
 
