@@ -11,17 +11,20 @@ from context_proposals.core.classes import OBJECTS
 from context_proposals.core.model_folder import ModelFolder
 from context_proposals.core.settings import Settings
 from context_proposals.proposals.candidates import candidates, inside
+from context_proposals.proposals.dense import CLASS_SCORES, NEARBY_SCORES
 from context_proposals.proposals.evidence import Evidence
 from context_proposals.proposals.features import describe
 from context_proposals.proposals.ranking import Ranking, ranking_file
 from context_proposals.proposals.regression import shifted
 from context_proposals.proposals.soft_nms import soft_nms
 from context_proposals.runtime.threads import thread_count
+from context_proposals.semantics.layout import DENSE_CLASSES
 
 # The IoUs between which suppression sets in. Proposals may repeat an object; objects should not.
 PROPOSAL_OVERLAPS, OBJECT_OVERLAPS = (0.35, 0.85), (0.4, 0.75)
 LEAST_OBJECT_SCORE = 0.05
 MOST_OBJECTS_A_CLASS = 100
+_PEOPLE = [DENSE_CLASSES.index(name) for name in ("pedestrian", "cyclist")]
 
 
 class Proposed(NamedTuple):
@@ -50,7 +53,8 @@ def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True
     if regress:
         xyxy = inside(ranking.regressors.refine(xyxy, found.features), found.size)
     rows, kept = soft_nms(xyxy, scores, count, PROPOSAL_OVERLAPS)
-    offered, kept = _with_variants(xyxy[rows], kept, ranking.box_variants, count)
+    people = np.isin(found.features[rows, CLASS_SCORES:NEARBY_SCORES].argmax(axis=1), _PEOPLE)
+    offered, kept = _with_variants(xyxy[rows], kept, people, ranking.box_variants, count)
     proposals = Boxes(inside(offered, found.size), kept, ["object"] * len(kept))
 
     likely = scores >= LEAST_OBJECT_SCORE
@@ -66,15 +70,15 @@ def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True
 
 
 def _with_variants(
-    xyxy: np.ndarray, scores: np.ndarray, box_variants: np.ndarray, count: int
+    xyxy: np.ndarray, scores: np.ndarray, people: np.ndarray, box_variants: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The best `count` of the boxes and their other shapes.
 
     A likely object of another width, such as a bicycle under a rider, is a better bet than the
     hundredth candidate.
     """
-    factors = np.vstack([np.ones(3), box_variants])
-    scores = np.outer(factors[:, 2], scores).ravel()
+    factors = np.vstack([np.ones(box_variants.shape[1]), box_variants])
+    scores = (factors[:, np.where(people, -1, 2)] * scores).ravel()
     best = np.argsort(-scores, kind="stable")[:count]
     shape, row = np.divmod(best, max(len(xyxy), 1))
     shifts = np.hstack([np.zeros((len(best), 2)), np.log(factors[shape, :2])])

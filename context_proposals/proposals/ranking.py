@@ -29,8 +29,8 @@ class Ranking:
         objectness: the forest of section 2.3.
         detectors: those of section 3.3, in the order of `OBJECTS`.
         forest_share: the forests' weight in those means; 1 leaves the head out.
-        box_variants: (H, 3) other shapes in which each proposal is also offered: factors on its
-            width, its height and its score.
+        box_variants: (V, 4) other shapes in which each proposal is also offered: factors on its
+            width, its height, a vehicle's score and a person's. Format 1 has one score for both.
     """
 
     objectness: Forest

@@ -58,7 +58,7 @@ def cue_ablation(
             (),
             fit_regressors(samples, cues, recipe.ridge),
             forest_share=1,
-            box_variants=np.zeros((0, 3)),
+            box_variants=np.zeros((0, 4)),
         )
         for name, cues in subsets.items()
     }

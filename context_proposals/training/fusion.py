@@ -24,7 +24,7 @@ MOST_RISE = 2.0
 # The rest were chosen on `val`. Pairs are for (vehicles, people).
 PRESENCE_PENALTY, QUALITY_PENALTY = 0.01, 0.003
 # Whatever the data says: few of its road users lie down, are tiny or cut off, or lack a label.
-LEAST_WEIGHTS = {"fit": 0.25, "not sky": 0.5, "strength": 0.3}
+LEAST_WEIGHTS = {"fit": 0.25, "not sky": 0.5, "strength": 0.3, "credit": 3}
 LEAST_WEIGHTS |= {"tiny": 2, "cut": 1, "lying": 5, "unseen": 4}
 # Losing a true box costs this many times what keeping a false one does.
 LOSS_COST = 10
@@ -32,11 +32,11 @@ LOSS_COST = 10
 # labels' stand-ins for false boxes. So does a stratum of fewer boxes than the last.
 DAMAGED, WEAK, MADE_UP, FEW = 0.5, 0.2, 0.2, 200
 # Detectors are too sure of themselves, so the cues count for more against their scores.
-QUALITY_EMPHASIS = (2.0, 1.2)
+QUALITY_EMPHASIS = (1.5, 1.0)
 # The shares of true boxes that a threshold may lose: of the detectors' in plain and in damaged
 # views, and of the labels, which include hidden objects. It is then lowered by SAFETY log-odds.
 PLAIN_LOSS, DAMAGED_LOSS, LABEL_LOSS = (0.004, 0.008), (0.01, 0.015), (0.015, 0.025)
-SAFETY = (0.0, 0.0)
+SAFETY = (0.0, 0.45)
 FAMILIAR_SHARE, FAMILIAR_MARGIN = 0.99, 1.35
 
 _log = logging.getLogger(__name__)

@@ -50,7 +50,7 @@ class Recipe:
     objectness: Trees
     detector: Trees
     forest_share: float
-    box_variants: tuple[tuple[float, float, float], ...]
+    box_variants: tuple[tuple[float, float, float, float], ...]
     ridge: float
     negatives: int
     with_labels: bool
@@ -69,8 +69,14 @@ RECIPES = {
         cues=tuple(CUES),
         objectness=Trees(32, 12, 8, 0.3),
         detector=Trees(24, 12, 5, 0.3),
-        forest_share=0.2,
-        box_variants=((1.4, 1.0, 0.3), (0.65, 0.85, 0.4), (1.2, 0.85, 0.2), (1.7, 1.15, 0.45)),
+        forest_share=0.15,
+        box_variants=(
+            (1.4, 1.0, 0.2, 0.45),
+            (0.7, 0.9, 0.2, 0.3),
+            (1.2, 0.85, 0.15, 0.15),
+            (1.9, 1.15, 0, 0.4),
+            (2.4, 1.4, 0, 0.25),
+        ),
         ridge=8,
         negatives=60,
         with_labels=False,
@@ -176,5 +182,5 @@ def fit_ranking(samples: Samples, recipe: Recipe, seed: int) -> Ranking:
         tuple(fit_forest(features, rows, cues, recipe.detector, seed) for rows in detected),
         regressors,
         recipe.forest_share,
-        np.reshape(recipe.box_variants, (-1, 3)),
+        np.reshape(recipe.box_variants, (-1, 4)),
     )
