@@ -14,7 +14,7 @@ from context_proposals.core.camera import StereoCamera
 from context_proposals.core.errors import InputError
 from context_proposals.core.images import checked_image
 from context_proposals.core.settings import Settings
-from context_proposals.depth import StereoMatcher, pair_fault
+from context_proposals.depth import Depth, StereoMatcher, pair_fault
 from context_proposals.fusion import Fusion, Verdict
 from context_proposals.proposals import Proposed, Proposer
 from context_proposals.proposals.evidence import Evidence
@@ -75,6 +75,11 @@ class Result:
     def warnings(self) -> tuple[str, ...]:
         """Where the inputs do not fit each other, the likely cause and the remedy."""
         return self.verdict.warnings
+
+    @property
+    def trusted_depth(self) -> Depth | None:
+        """None where the inputs do not fit each other, as a box's position would then be wrong."""
+        return self.evidence.depth if self.evidence and not self.warnings else None
 
     @property
     def obstacles(self) -> np.ndarray | None:

@@ -128,7 +128,7 @@ class Tracker:
             self._history, verdict = self._history.update(stamp, detections, verdict, shift)
         if seconds >= 0:
             seen = Measurements.merge(detections, verdict, objects, missed[objects.rows])
-            self._tracks = tracks = tracks.updated(seen, seconds, _sound_depth(result), pose)
+            self._tracks = tracks = tracks.updated(seen, seconds, result.trusted_depth, pose)
             self._last_id = tracks.confirm(self._last_id, is_first)
             if tracks.missed.any():
                 found = detections.xyxy[detections.scores >= CONFIDENT]
@@ -189,11 +189,6 @@ class Tracker:
             track_covariances=places[:, :3, :3].copy(),
             track_sizes=tracks.sizes[rows],
         )
-
-
-def _sound_depth(result: Result) -> Depth | None:
-    """Where the inputs do not fit each other, a position would be wrong."""
-    return result.evidence.depth if result.evidence and not result.warnings else None
 
 
 def _checked_stamp(stamp: float) -> float:

@@ -8,5 +8,5 @@ from context_proposals.pipeline import Result
 
 def metric_depth(result: Result) -> Depth | None:
     """None without depth or a calibration, and where the inputs do not fit each other."""
-    depth = result.evidence.depth if result.evidence and not result.warnings else None
+    depth = result.trusted_depth
     return depth if depth and depth.camera else None

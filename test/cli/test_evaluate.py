@@ -78,7 +78,7 @@ def test_the_safety_sections_have_a_row_for_each_case(data, tmp_path):
 
 def test_the_other_sections_run_on_the_public_data(data, tmp_path):
     sections = "objects elsewhere perturbed kitti-labels camvid-labels disparity distance"
-    figures = evaluate(data, tmp_path, "--frames=1", "--sections", *sections.split())
+    figures = evaluate(data, tmp_path, "--frames=2", "--sections", *sections.split())
     assert figures["elsewhere"]["detr"]["true"] > 0
     assert 20 < figures["camvid"]["labels"]["mIoU"] < 100
     assert figures["perturbed"]["grey"]["of plain"] > 50

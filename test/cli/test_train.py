@@ -10,6 +10,8 @@ import sklearn
 from context_proposals import Pipeline, Settings
 from context_proposals.cli.main import main
 from context_proposals.core.model_folder import ModelFolder
+from context_proposals.io.kitti import ObjectFolder
+from context_proposals.metrics.filtering import TRUE, verdicts
 from context_proposals.synthetic import Street
 
 needs_forests = pytest.mark.skipif(
@@ -142,6 +144,28 @@ def test_calibration_keeps_its_bound_or_refuses(root, tmp_path, capsys):
     assert {name for name, data in files(tmp_path / "m").items() if data != files("")[name]} == {
         "fusion.npz"
     }
+
+
+def test_calibration_counts_from_the_users_threshold_and_says_when_it_will_not_help(
+    root, tmp_path, capsys
+):
+    folder = root / "street/train"
+    command = ("calibrate", folder, "--detections", folder / "detections/mine", "--loss=15")
+    assert run(*command, "--threshold=0.93", "--out", tmp_path / "m") == 0
+    report = capsys.readouterr().out
+    assert "people: true lost 0 of 20" in report
+    assert "will not help with people" in report
+
+
+def test_a_calibrated_model_loses_when_it_runs_what_was_promised(root, tmp_path):
+    folder = ObjectFolder(root / "street/train", root / "street/train/detections/mine")
+    command = ("calibrate", folder.path, "--detections", folder.detections.path, "--loss=5")
+    assert run(*command, "--out", tmp_path / "m") == 0
+    pipeline = Pipeline(Settings(model=str(tmp_path / "m"), device="cpu"))
+    for frame in folder[::4]:
+        result = pipeline.process(frame.left, detections=frame.detections)
+        assert result.judged.all()
+        assert TRUE not in verdicts(result.rejected, folder.labels(frame.name))
 
 
 def test_calibration_reads_numbered_classes_with_a_list(root, tmp_path, capsys):

@@ -98,6 +98,6 @@ def test_each_outline_returns_to_its_own_sprite(monkeypatch):
     wall = people[0].pixels.copy()
     wall[5:-5, 12:-12] = 255
     found = outlines.outline([replace(people[0], pixels=wall), *people])
-    for sprite, person in zip(found, people, strict=True):
+    for sprite, person in zip(found, people[::-1], strict=True):
         assert sprite.outlined
         assert ((sprite.pixels[..., 3] > 127) == (person.pixels[..., 0] > 127)).mean() > 0.96
