@@ -21,28 +21,26 @@ class Part(NamedTuple):
     inset: float
     top: float
     bottom: float
-    grid: int
+    grid: float
     least_known: float
 
 
 def parallaxes(depth: Depth, xyxy: np.ndarray, part: Part) -> np.ndarray:
     """(3, N) pixels: far (the 10th percentile), median and near (the 95th); NaN if too unknown."""
     assert depth.camera
-    found = _quantiles(read_only(depth.disparity), read_only(xyxy, float), *map(float, part))
+    found = _quantiles(read_only(depth.disparity), read_only(xyxy, float), Part(*map(float, part)))
     return found.T - depth.camera.disparity_offset
 
 
 def planes(depth: Depth, xyxy: np.ndarray, part: Part) -> np.ndarray:
     """(2, N) pixels: the disparity's distance from one plane, and that plane's downward rise."""
-    return _planes(read_only(depth.disparity), read_only(xyxy, float), *map(float, part)).T
+    return _planes(read_only(depth.disparity), read_only(xyxy, float), Part(*map(float, part))).T
 
 
 @kernel
-def _sample(
-    disparity: np.ndarray, box: np.ndarray, inset: float, top: float, bottom: float, out: np.ndarray
-) -> int:
+def _sample(disparity: np.ndarray, box: np.ndarray, part: Part, out: np.ndarray) -> int:
     """Write (column, row, disparity) of the known samples, in shares of the part; count them."""
-    count, grid = 0, int(math.sqrt(out.shape[1]))
+    count, grid, (inset, top, bottom) = 0, int(part.grid), (part.inset, part.top, part.bottom)
     for row in range(grid):
         down = row / (grid - 1)
         v = box[1] + (top + (bottom - top) * down) * (box[3] - box[1])
@@ -58,19 +56,11 @@ def _sample(
 
 
 @kernel
-def _quantiles(
-    disparity: np.ndarray,
-    xyxy: np.ndarray,
-    inset: float,
-    top: float,
-    bottom: float,
-    grid: float,
-    least_known: float,
-) -> np.ndarray:
-    found, samples = np.full((len(xyxy), 3), np.nan), np.empty((3, int(grid * grid)))
+def _quantiles(disparity: np.ndarray, xyxy: np.ndarray, part: Part) -> np.ndarray:
+    found, samples = np.full((len(xyxy), 3), np.nan), np.empty((3, int(part.grid**2)))
     for n in range(len(xyxy)):
-        count = _sample(disparity, xyxy[n], inset, top, bottom, samples)
-        if count >= max(least_known * grid * grid, 1):
+        count = _sample(disparity, xyxy[n], part, samples)
+        if count >= max(part.least_known * part.grid**2, 1):
             ordered = np.sort(samples[2, :count])
             found[n, 0], found[n, 1] = ordered[count // 10], ordered[count // 2]
             found[n, 2] = ordered[count - 1 - count // 20]
@@ -78,20 +68,12 @@ def _quantiles(
 
 
 @kernel
-def _planes(
-    disparity: np.ndarray,
-    xyxy: np.ndarray,
-    inset: float,
-    top: float,
-    bottom: float,
-    grid: float,
-    least_known: float,
-) -> np.ndarray:
+def _planes(disparity: np.ndarray, xyxy: np.ndarray, part: Part) -> np.ndarray:
     """By least squares. The span of the residuals leaves out the outer twentieths."""
-    found, samples = np.full((len(xyxy), 2), np.nan), np.empty((3, int(grid * grid)))
+    found, samples = np.full((len(xyxy), 2), np.nan), np.empty((3, int(part.grid**2)))
     for n in range(len(xyxy)):
-        count = _sample(disparity, xyxy[n], inset, top, bottom, samples)
-        if count < least_known * grid * grid:
+        count = _sample(disparity, xyxy[n], part, samples)
+        if count < part.least_known * part.grid**2:
             continue
         u, v, d = samples[0, :count], samples[1, :count], samples[2, :count]
         mean_u, mean_v = u.mean(), v.mean()
