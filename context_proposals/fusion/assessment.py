@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +27,10 @@ MAX_DETECTIONS = 2000
 # this share of them, they are in other pixels; a tracker may coast one or two out of view.
 LEAST_INSIDE, MANY_OUTSIDE, SHARE_OUTSIDE = 0.5, 3, 0.5
 MOST_UNSEEN, MOST_DOUBT = 0.3, 0.75
+OVERLOOKING = "the network overlooks what the detector is sure of"
 # The network sees a road user from this score of its head, or from these shares of its labels in
 # the box's middle and in any one cell.
-SEEN_SCORE, SEEN_SHARE, SEEN_PART = 0.35, 0.75, 0.95
+SEEN_SCORE, SEEN_SHARE, SEEN_PART = 0.35, 0.5, 0.95
 LEAST_GROUND = 0.4
 # Log-odds: for a head that stereo finds; and for a road user that is seen, which no cue outweighs.
 HEAD_SUPPORT, SEEN = 2.5, 30.0
@@ -100,15 +102,22 @@ def assess(evidence: Evidence, detections: Boxes, forest: Forest | None = None) 
         raise Unfit(depth.reason, depth.warning)
 
     rows = np.flatnonzero(reasons == "")
-    features = describe(evidence, inside(xyxy[rows], scene.size))
+    features = describe(
+        evidence if depth.confirmed else replace(evidence, depth=None),
+        inside(xyxy[rows], scene.size),
+    )
     clear = features[:, UNSEEN] <= MOST_UNSEEN
     reasons[rows[~clear]] = "the view is poor there"
     rows, features = rows[clear], features[clear]
+    doubts = doubt(features, scores[rows], own.weights.sum())
+    trusted = doubts <= MOST_DOUBT
+    if len(rows) and not trusted.any():
+        raise Unfit(OVERLOOKING)
+    reasons[rows[~trusted]] = OVERLOOKING
+    rows, features, doubts = rows[trusted], features[trusted], doubts[trusted]
     xyxy, scores, groups = inside(xyxy[rows], scene.size), scores[rows], groups[rows]
-    if (doubted := doubt(features, scores, own.weights.sum())) > MOST_DOUBT:
-        raise Unfit("the network overlooks what the detector is sure of")
     contents = Contents(features, groups)
-    cues = read_cues(evidence, xyxy, scores, groups, features, contents, doubted, forest)
+    cues = read_cues(evidence, xyxy, scores, groups, features, contents, doubts, forest)
     reasons[rows] = contents.findings(xyxy, scene.size)
 
     head, body = plausibility.free_standing(evidence.depth, xyxy, groups)
@@ -120,7 +129,7 @@ def assess(evidence: Evidence, detections: Boxes, forest: Forest | None = None) 
     )
     support = np.where(seen, SEEN, HEAD_SUPPORT * head)
     if evidence.depth and depth.confirmed:
-        impossible = plausibility.implausibilities(evidence.depth, xyxy, groups)
+        impossible = plausibility.implausibilities(evidence.depth, xyxy, groups, contents.over_sky)
         support[impossible != ""] = RULED_OUT
         reasons[rows[impossible != ""]] = impossible[impossible != ""]
     return Assessment(rows, xyxy, groups, cues, support, reasons)

@@ -49,7 +49,7 @@ def _sample(disparity: np.ndarray, box: np.ndarray, part: Part, out: np.ndarray)
             u = box[0] + (inset + (1 - 2 * inset) * along) * (box[2] - box[0])
             if 0 <= u < disparity.shape[1] and 0 <= v < disparity.shape[0]:
                 value = disparity[int(v), int(u)]
-                if math.isfinite(value):
+                if 0 < value < math.inf:  # Drivers mark holes with 0 or -1.
                     out[0, count], out[1, count], out[2, count] = along, down, value
                     count += 1
     return count

@@ -82,6 +82,11 @@ class Contents:
         """(N,) the share beneath the box of ground on which its group is found."""
         return (self._around[:, _BOTTOM].mean(axis=1) * _GROUND[self._groups]).sum(axis=1)
 
+    @property
+    def over_sky(self) -> np.ndarray:
+        """(N,) whether sky lies beneath the box."""
+        return self._around[:, _BOTTOM, LABELS.index("sky")].mean(axis=1) > 0.5
+
     def findings(self, xyxy: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         """(N,) the name of what each box holds, if not a road user."""
         shares = (3 * self.inner + self._cells.mean(axis=1)) * ~OWN_LABELS[self._groups]

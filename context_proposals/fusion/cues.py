@@ -68,14 +68,15 @@ def _ramp(values: np.ndarray, ends: tuple[float, float]) -> np.ndarray:
     return np.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)
 
 
-def doubt(features: np.ndarray, scores: np.ndarray, seen: float) -> float:
-    """From 0 to 1: the detector's sure boxes that the network overlooks, against the `seen` ones.
+def doubt(features: np.ndarray, scores: np.ndarray, seen: float) -> np.ndarray:
+    """(N,) from 0 to 1: the detector's sure boxes that the network overlooks, against the `seen`.
 
-    A box whose score rises can only add to it, so no box loses by its own score.
+    Each box counts itself as overlooked, so that neither its score nor its evidence can harm it.
     """
-    nearby = features[:, NEARBY_SCORES:SHIFT].max(axis=1, initial=0)
-    overlooked = _ramp(scores, SURE) @ _ramp(nearby, (CONFIRMED, 0))
-    return float(overlooked / (overlooked + seen + 1))
+    sure, nearby = _ramp(scores, SURE), features[:, NEARBY_SCORES:SHIFT].max(axis=1, initial=0)
+    each = sure * _ramp(nearby, (CONFIRMED, 0))
+    overlooked = each.sum() - each + sure
+    return overlooked / (overlooked + seen + 1)
 
 
 def _credit(fit: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -92,7 +93,7 @@ def read_cues(
     groups: np.ndarray,
     features: np.ndarray,
     contents: Contents,
-    doubted: float,
+    doubts: np.ndarray,
     forest: Forest | None,
 ) -> np.ndarray:
     """(N, len(CUES)) for (N, 4) boxes inside the image."""
@@ -131,6 +132,6 @@ def read_cues(
         "unseen": features[:, UNSEEN],
         "cover": contents.cover,
         "behind": contents.behind,
-        "doubt": np.full(len(xyxy), doubted),
+        "doubt": doubts,
     }
     return np.column_stack([cues[name] for name in CUES]).astype(float)

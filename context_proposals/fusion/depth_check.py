@@ -19,8 +19,8 @@ USUAL_SIZE = (1.6, 1.7)
 CONFIRMED, LEAST, MOST = (0.65, 1.4), (0.5, 0.35), (1.7, 1.55)
 MIDDLE = Part(0.3, 0.2, 0.6, 6, 0.5)
 LEAST_PARALLAX = 3.0  # Pixels. A size from less is mostly noise.
-# A depth map is saturated if this share of it lies at its very farthest.
-SATURATED_SHARE, SAME, SAMPLES = 0.04, 1.001, 3000
+# A depth map is saturated if this share of it lies at exactly its farthest, strays apart.
+SATURATED_SHARE, SAME, SAMPLES = 0.04, 1e-4, 3000
 
 
 class DepthCheck(NamedTuple):
@@ -39,8 +39,11 @@ def check_depth(depth: Depth | None, own: OwnObjects, detected: np.ndarray) -> D
     step = max(1, round(math.sqrt(depth.disparity.size / SAMPLES)))
     grid = depth.disparity[::step, ::step] - camera.disparity_offset
     known = grid[(grid > 0) & (grid < np.inf)]
-    farthest = known.min() if len(known) else 0
-    if farthest > LEAST_PARALLAX and (known < SAME * farthest).sum() > SATURATED_SHARE * grid.size:
+    farthest = np.quantile(known, 0.02) if len(known) else 0
+    if (
+        farthest > LEAST_PARALLAX
+        and (np.abs(known / farthest - 1) < SAME).sum() > SATURATED_SHARE * grid.size
+    ):
         metres = camera.fx * camera.baseline / farthest
         return DepthCheck(
             reason="the depth is saturated",

@@ -39,15 +39,20 @@ LEAST_WIDTH = 12  # Pixels. The matcher may give a thinner thing its background'
 BODY = Part(0.15, 0.1, 0.62, 12, 0.6)
 # A little wider than the box, to see an outline; and above the ground at its feet.
 WITH_RIM = Part(-0.1, -0.03, 0.8, 14, 0.85)
-BENEATH = Part(-0.3, 1.03, 1.3, 12, 0)
+BENEATH = Part(-0.3, 1.03, 1.3, 12, 0.5)
 # Beside an outline one camera's view is blocked, so little is known there.
 ABOVE, TOP, MIDDLE = (
     Part(0.3, *rows, 6, 0.25) for rows in ((-0.3, -0.1), (0.05, 0.35), (0.4, 0.7))
 )
 
 
-def implausibilities(depth: Depth, xyxy: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """(N,) "wrong size", "out of place", "flat" or "", for boxes inside the image."""
+def implausibilities(
+    depth: Depth, xyxy: np.ndarray, groups: np.ndarray, over_sky: np.ndarray
+) -> np.ndarray:
+    """(N,) "wrong size", "out of place", "flat" or "", for boxes inside the image.
+
+    `over_sky` marks those with sky beneath them, where there is no depth to be had.
+    """
     reasons = np.full(len(xyxy), "", object)
     if not (depth.camera and (ground := _trusted_ground(depth))):
         return reasons
@@ -73,6 +78,7 @@ def implausibilities(depth: Depth, xyxy: np.ndarray, groups: np.ndarray) -> np.n
     # Somebody who lies on the road is level with it.
     upright = np.abs(tilt) < 0.3 * _ground_rise(camera, ground, xyxy[rows])
     flat = upright & (roughness < np.minimum(FLAT_SHARE * relief[rows], 1.5 * ROUGHNESS))
+    flat &= roughness > 1e-3  # What is exactly flat was clamped or filled in, not measured.
     reasons[rows[flat]] = "flat"
 
     giant = slope * np.minimum(nearest, GROUND_ERROR * standing) > np.take(MOST_HEIGHT, groups)
@@ -81,8 +87,9 @@ def implausibilities(depth: Depth, xyxy: np.ndarray, groups: np.ndarray) -> np.n
     clearance = np.minimum(*((rise - MOST_SLOPE) * each for each in (nearest, farthest)))
     rows = np.flatnonzero(wide & (clearance + ground.height > MOST_CLEARANCE))
     # A bridge, a ladder or a balcony is as near as the person on it.
-    borne = parallaxes(depth, xyxy[rows], BENEATH)[2] > 0.85 * middle[rows] - NOISE
-    reasons[rows[~borne]] = "out of place"
+    beneath = parallaxes(depth, xyxy[rows], BENEATH)[2]
+    aloft = np.where(np.isnan(beneath), over_sky[rows], beneath < 0.85 * middle[rows] - NOISE)
+    reasons[rows[aloft]] = "out of place"
     return reasons
 
 

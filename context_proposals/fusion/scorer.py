@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from context_proposals.fusion.cues import CUES, PRESENCE
+from context_proposals.fusion.cues import CUES, PRESENCE, STRONGEST
 
 FUSION_FILE = "fusion.npz"
 # What format 1 weighed, and its log-odds for a tiny or a cut box, which a lying person now shares.
@@ -38,11 +38,13 @@ class LinearScorer(NamedTuple):
         weights, quality = np.zeros((2, len(CUES))), np.zeros((2, len(PRESENCE) + 1))
         columns = [CUES.index(name) for name in _FORMAT_1_CUES]
         weights[:, columns], quality[:, [*columns, -1]] = arrays["presence"], arrays["quality"]
-        weights[:, CUES.index("strength")] = arrays["protection"]
         weights[:, [CUES.index("tiny"), CUES.index("cut"), CUES.index("lying")]] = (
             _FORMAT_1_ALLOWANCE
         )
-        return cls(weights, arrays["thresholds"], arrays["active"], quality)
+        # It protected a box below a score of 0.5 as fully as a sure one. The only monotone rule
+        # that rejects no box which it kept is to protect them all so.
+        thresholds = arrays["thresholds"] - STRONGEST * arrays["protection"]
+        return cls(weights, thresholds, arrays["active"], quality)
 
     def margins(self, cues: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """(N,) log-odds: negative where the evidence is against the box, infinite if inactive."""

@@ -28,6 +28,7 @@ from context_proposals.training.views import PLAIN, views
 LOSSES = (0.1, 20)  # Percent.
 # A filter that rejects less than this share of the false detections is not worth its losses.
 HELPFUL = 0.05
+RISES = "thresholds' rise since training"
 
 
 def calibrate(
@@ -48,6 +49,15 @@ def calibrate(
     ood_detector = widened(fusion.ood_detector, descriptors)
     scorer = fusion.scorer._replace(active=fusion.scorer.weights.sum(axis=1) > 0)
     trials = trials.where((trials.scores >= min_score) & (trials.heights >= MIN_HEIGHT))
+    # An unjudged box is never lost, and says nothing about those that will be judged.
+    unjudged = trials.support == np.inf
+    if unjudged.sum() > len(unjudged) / 2:
+        raise InputError(
+            f"{unjudged.sum()} of {len(unjudged)} detections cannot be judged: see why with `run` "
+            "on this folder, and put that right first."
+        )
+    trials = trials.where(~unjudged)
+    risen = np.array(model.card.get("calibration", {}).get(RISES, [0.0] * len(GROUPS)))
 
     bounds: list[Bound | None] = []
     report, needed = {}, examples_needed(loss / 100)
@@ -55,7 +65,9 @@ def calibrate(
         own = trials.where(trials.groups == group)
         true, false = own.verdicts == TRUE, own.verdicts == FALSE
         margins = np.where(own.support == RULED_OUT, -np.inf, own.margins(scorer))
-        bound = bounded_threshold(margins, true, false, own.drives, loss / 100, MOST_RISE)
+        bound = bounded_threshold(
+            margins, true, false, own.drives, loss / 100, MOST_RISE - risen[group]
+        )
         bounds.append(bound if scorer.active[group] else None)
         if not scorer.active[group]:
             report[name] = "the model was trained on too few"
@@ -76,14 +88,16 @@ def calibrate(
         report[name] += "" if bound else ", so only stereo geometry rejects them"
 
     # A group without a bound is left alone by the learned cues. It may be calibrated later.
+    rises = np.array([bound.threshold if bound else 0 for bound in bounds])
     scorer = scorer._replace(
-        thresholds=scorer.thresholds + [bound.threshold if bound else 0 for bound in bounds],
+        thresholds=scorer.thresholds + rises,
         active=np.array([bound is not None for bound in bounds]),
     )
     files = {name: model.read(name) for name in model.names}
     files[FUSION_FILE] = packed(scorer._asdict() | ood_detector._asdict())
     calibration = {
         "frames": len(descriptors),
+        RISES: (risen + rises).tolist(),
         "least score": min_score,
         "most lost, percent": loss,
         "cross-validated": report,

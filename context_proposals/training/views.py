@@ -13,7 +13,7 @@ from context_proposals.context import Context
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.images import grey
 from context_proposals.core.settings import Settings
-from context_proposals.depth import Depth, StereoMatcher
+from context_proposals.depth import Depth, StereoMatcher, pair_fault
 from context_proposals.evaluation.perturbations import UNCHANGED, Perturbation, damaged
 from context_proposals.io.kitti import Labels
 from context_proposals.proposals.evidence import Evidence
@@ -78,15 +78,16 @@ def views(
         size, found = original.left.shape, source.detections()
         spoilt = [(damaged(name), True, name) for name in islice(turns, damages)]
         for camera, stereo, damage in [*((*each, "") for each in cameras), *spoilt]:
-            frame, depth = camera.frame(original), None
+            frame, depth, fault = camera.frame(original), None, ""
             if stereo and frame.right is not None:
                 depth = Depth(matcher.match(frame.left, frame.right, frame.camera), frame.camera)
+                fault = pair_fault(frame.left, frame.right, depth)
             scene = semantics.infer(frame.left)
             moved = camera.forward(labels.boxes, size)
             moved.names[~camera.in_view(labels.boxes, size)] = "DontCare"
             yield View(
                 source,
-                Evidence(scene, context.maps(scene.probabilities), depth, frame.left),
+                Evidence(scene, context.maps(scene.probabilities), depth, frame.left, fault),
                 replace(labels, boxes=moved),
                 {k: camera.forward(b[camera.in_view(b, size)], size) for k, b in found.items()},
                 damage,

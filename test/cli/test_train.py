@@ -1,6 +1,7 @@
 """`train` and `calibrate`, as a user with a few labelled frames of their own would run them."""
 
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from context_proposals import Pipeline, Settings
 from context_proposals.cli.main import main
 from context_proposals.core.model_folder import ModelFolder
 from context_proposals.io.kitti import ObjectFolder
+from context_proposals.io.kitti_text import format_boxes
 from context_proposals.metrics.filtering import TRUE, verdicts
 from context_proposals.synthetic import Street
 
@@ -166,6 +168,15 @@ def test_a_calibrated_model_loses_when_it_runs_what_was_promised(root, tmp_path)
         result = pipeline.process(frame.left, detections=frame.detections)
         assert result.judged.all()
         assert TRUE not in verdicts(result.rejected, folder.labels(frame.name))
+
+
+def test_calibration_refuses_detections_that_cannot_be_judged(root, tmp_path, capsys):
+    folder = ObjectFolder(root / "street/train", root / "street/train/detections/mine")
+    for name in folder.names:
+        boxes = folder.detections.boxes(name)
+        (tmp_path / f"{name}.txt").write_text(format_boxes(replace(boxes, xyxy=0.7 * boxes.xyxy)))
+    assert run("calibrate", folder.path, "--detections", tmp_path, "--out", tmp_path / "m") == 2
+    assert "cannot be judged" in capsys.readouterr().err
 
 
 def test_calibration_reads_numbered_classes_with_a_list(root, tmp_path, capsys):

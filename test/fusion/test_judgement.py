@@ -163,7 +163,7 @@ def test_no_weight_is_negative(fusion):
     assert fusion.scorer.quality[:, :-1].min() >= 0
 
 
-def test_a_scorer_of_format_1_gives_the_margins_that_it_gave(request):
+def test_a_scorer_of_format_1_gives_the_margins_that_it_gave_a_sure_box(request):
     arrays = ModelFolder(request.config.rootpath / "test/models/format_1").arrays(FUSION_FILE)
     arrays |= {
         "thresholds": np.array([-3.0, 2.5]),
@@ -172,7 +172,7 @@ def test_a_scorer_of_format_1_gives_the_margins_that_it_gave(request):
     old = np.random.default_rng(0).normal(size=(2, 6))
     cues = np.zeros((2, len(CUES)))
     cues[:, :6], cues[:, CUES.index("strength")], cues[:, CUES.index("cut")] = old, 1.5, 1
-    expected = old[0] @ arrays["presence"][0] + 1.5 * arrays["protection"][0] + 4 + 3
+    expected = old[0] @ arrays["presence"][0] + 4 * arrays["protection"][0] + 4 + 3
     margins = LinearScorer.from_arrays(arrays).margins(cues, np.array([0, 1]))
     assert margins.tolist() == pytest.approx([expected, np.inf])
 

@@ -6,14 +6,19 @@ from stereo_scenes import ground_disparity
 
 from context_proposals import StereoCamera
 from context_proposals.depth import Depth
+from context_proposals.fusion import plausibility
 from context_proposals.fusion.groups import PERSON, VEHICLE
-from context_proposals.fusion.plausibility import free_standing, implausibilities
+from context_proposals.fusion.plausibility import free_standing
 
 SIZE, ONE = (480, 960), np.array([PERSON])
 CAMERAS = {
     "car": (StereoCamera(720, 720, 480, 240, 0.54), 1.65),
     "small robot": (StereoCamera(500, 500, 470, 260, 0.3, disparity_offset=6), 0.6),
 }
+
+
+def implausibilities(depth, box, groups, over_sky=False):
+    return plausibility.implausibilities(depth, box, groups, np.array([over_sky]))
 
 
 def staged(camera, height, distance, bottom, size, gap=10.0):
@@ -96,3 +101,26 @@ def test_a_person_on_a_bridge_or_a_ladder_stays(rig):
         support, _ = staged(*CAMERAS[rig], 20, bottom, size)
         both = Depth(np.fmax(person.disparity, support.disparity), person.camera)
         assert implausibilities(both, box, ONE).tolist() == [""]
+
+
+@pytest.mark.parametrize("hole", [np.nan, 0, -1, np.inf])
+def test_a_hole_in_a_drivers_depth_is_not_far_away(hole):
+    depth, box = staged(*CAMERAS["car"], 2.5, 0, (0.6, 1.8))
+    left, top, right, bottom = box[0].astype(int)
+    depth.disparity[top:bottom, left:right] = hole
+    assert implausibilities(depth, box, ONE).tolist() == [""]
+
+
+def test_unknown_depth_beneath_a_person_counts_against_them_only_if_it_is_sky():
+    depth, box = staged(*CAMERAS["car"], 20, 5, (0.6, 1.8))
+    depth.disparity[int(box[0, 3]) : int(box[0, 3]) + 40] = np.nan
+    assert [implausibilities(depth, box, ONE, sky)[0] for sky in (False, True)] == [
+        "",
+        "out of place",
+    ]
+
+
+def test_clamped_depth_is_not_flat():
+    depth, box = staged(*CAMERAS["car"], 18, 0.2, (1.8, 1.4))
+    clamped = Depth(np.maximum(depth.disparity, depth.camera.disparity(15.0)), depth.camera)
+    assert implausibilities(clamped, box, np.array([VEHICLE])).tolist() == [""]
