@@ -108,26 +108,19 @@ class Result:
         return {name: full_size(map_, size) for name, map_ in self.evidence.context.items()}
 
 
-class Pipeline:
-    """All stages in one. It keeps no state between frames."""
+class Observer:
+    """The stages that look at pixels. Training runs them before the later ones exist."""
 
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or Settings()
         self.matcher = StereoMatcher(self.settings)
         self.semantics = semantics.Semantics(self.settings)
         self.context = Context(self.settings)
-        self.proposer = Proposer(self.settings)
-        self.fusion = Fusion(self.settings)
-        self._threads = thread_count(self.settings.threads)
 
     @property
     def device(self) -> str:
         """Where the stages compute: "cpu", "cuda", or both."""
         return ", ".join(sorted({self.matcher.device, self.semantics.device}))
-
-    def change_settings(self, settings: Settings) -> None:
-        """From the next frame on. Only the live settings take effect."""
-        self.settings = self.proposer.settings = self.fusion.settings = settings
 
     def observe(
         self,
@@ -136,7 +129,7 @@ class Pipeline:
         camera: StereoCamera | None = None,
         disparity: np.ndarray | None = None,
     ) -> Evidence:
-        """Run the stages that look at pixels. The arguments are those of `process`."""
+        """The arguments are those of `Pipeline.process`."""
         left = checked_image(left, "left")
         check_type("camera", camera, StereoCamera, "StereoCamera.from_projections(left_p, right_p)")
         depth = self.matcher.depth_of(left, right, camera, disparity)
@@ -147,6 +140,20 @@ class Pipeline:
         )
         scene = self.semantics.infer(left)
         return Evidence(scene, self.context.maps(scene.probabilities), depth, left, fault)
+
+
+class Pipeline(Observer):
+    """All stages in one. It keeps no state between frames."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        super().__init__(settings)
+        self.proposer = Proposer(self.settings)
+        self.fusion = Fusion(self.settings)
+        self._threads = thread_count(self.settings.threads)
+
+    def change_settings(self, settings: Settings) -> None:
+        """From the next frame on. Only the live settings take effect."""
+        self.settings = self.proposer.settings = self.fusion.settings = settings
 
     def process(
         self,

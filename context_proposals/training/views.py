@@ -9,15 +9,13 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from context_proposals.context import Context
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.images import grey
 from context_proposals.core.settings import Settings
-from context_proposals.depth import Depth, StereoMatcher, pair_fault
 from context_proposals.evaluation.perturbations import UNCHANGED, Perturbation, damaged
 from context_proposals.io.kitti import Labels
+from context_proposals.pipeline import Observer
 from context_proposals.proposals.evidence import Evidence
-from context_proposals.semantics import Semantics
 from context_proposals.synthetic.damage import DAMAGES
 from context_proposals.training.dataset import BoxedFrame
 
@@ -72,22 +70,18 @@ def views(
 ) -> Iterator[View]:
     """Each frame through each camera, and with this many kinds of damage, taken in turn."""
     turns = cycle(DAMAGES)
-    matcher, semantics, context = StereoMatcher(settings), Semantics(settings), Context(settings)
+    observer = Observer(settings)
     for source in tqdm(frames, task, disable=None):
         original, labels = source.folder[source.index], source.folder.labels(source.name)
         size, found = original.left.shape, source.detections()
         spoilt = [(damaged(name), True, name) for name in islice(turns, damages)]
         for camera, stereo, damage in [*((*each, "") for each in cameras), *spoilt]:
-            frame, depth, fault = camera.frame(original), None, ""
-            if stereo and frame.right is not None:
-                depth = Depth(matcher.match(frame.left, frame.right, frame.camera), frame.camera)
-                fault = pair_fault(frame.left, frame.right, depth)
-            scene = semantics.infer(frame.left)
+            frame = camera.frame(original)
             moved = camera.forward(labels.boxes, size)
             moved.names[~camera.in_view(labels.boxes, size)] = "DontCare"
             yield View(
                 source,
-                Evidence(scene, context.maps(scene.probabilities), depth, frame.left, fault),
+                observer.observe(frame.left, frame.right if stereo else None, frame.camera),
                 replace(labels, boxes=moved),
                 {k: camera.forward(b[camera.in_view(b, size)], size) for k, b in found.items()},
                 damage,
