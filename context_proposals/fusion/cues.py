@@ -32,7 +32,7 @@ PRESENCE = (
 ALLOWANCES = (
     "strength",  # The detector's log-odds above a score of 0.5, and below it.
     "weakness",
-    "credit",  # It is confident, and the network confirms the detector's other confident boxes.
+    "credit",  # The network confirms the detector's other confident boxes.
     "tiny",
     "small",
     "cut",  # It is large, and the image's side or bottom cuts it off.
@@ -41,6 +41,7 @@ ALLOWANCES = (
     "cover",
     "behind",  # A road user of the other group hides its foot.
     "doubt",  # The network overlooks the detector's sure boxes in this frame.
+    "near",  # A person fills much of the image's height. Nobody is worse to lose.
 )
 CUES = PRESENCE + ALLOWANCES
 
@@ -49,7 +50,7 @@ FLOOR = 0.003
 EDGE, LARGE = 4, 0.15  # Pixels, and a share of the image's height.
 # Heights in pixels of the network's input, between which each of "tiny" and "small" rises to 1.
 TINY, SMALL = (25.0, 16.0), (80.0, 20.0)
-LYING = (0.7, 1.6)  # Width over height.
+LYING, NEAR = (0.7, 1.6), (0.25, 0.55)  # Width over height, and shares of the image's height.
 # The detector's log-odds count between these.
 WEAKEST, STRONGEST = -3.0, 4.0
 # Its boxes come to count as confident, and as sure, between these scores. The head confirms one
@@ -80,10 +81,11 @@ def doubt(features: np.ndarray, scores: np.ndarray, seen: float) -> np.ndarray:
 
 
 def _credit(fit: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """(N,) from 0 to 1. A box's own evidence is left out."""
+    """(N,) from 0 to 1. A box's own evidence is left out, and a weak one gets half."""
     confident = _ramp(scores, CONFIDENT)
     confirmed = confident * _ramp(fit, (CONFIRMED, 3 * CONFIRMED))
-    return confident * (confirmed.sum() - confirmed) / (confident.sum() - confident + 0.5)
+    others = (confirmed.sum() - confirmed) / (confident.sum() - confident + 0.5)
+    return others * (1 + confident) / 2
 
 
 def read_cues(
@@ -133,5 +135,6 @@ def read_cues(
         "cover": contents.cover,
         "behind": contents.behind,
         "doubt": doubts,
+        "near": _ramp((xyxy[:, 3] - xyxy[:, 1]) / scene.size[0], NEAR) * (groups == PERSON),
     }
     return np.column_stack([cues[name] for name in CUES]).astype(float)

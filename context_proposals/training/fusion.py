@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,7 +11,7 @@ from scipy.special import expit
 
 from context_proposals.fusion.assessment import RULED_OUT, SEEN
 from context_proposals.fusion.cues import CUES, PRESENCE
-from context_proposals.fusion.groups import GROUPS
+from context_proposals.fusion.groups import GROUPS, PERSON
 from context_proposals.fusion.ood import OodDetector
 from context_proposals.fusion.scorer import LinearScorer
 from context_proposals.metrics.filtering import FALSE, IGNORED, TRUE
@@ -23,9 +24,10 @@ LEAST_HEIGHT = 20  # Pixels. Smaller objects are often unlabelled.
 MOST_RISE = 2.0
 # The rest were chosen on `val`. Pairs are for (vehicles, people).
 PRESENCE_PENALTY, QUALITY_PENALTY = 0.01, 0.003
-# Whatever the data says: few of its road users lie down, are tiny or cut off, or lack a label.
-LEAST_WEIGHTS = {"fit": 0.25, "not sky": 0.5, "strength": 0.3, "credit": 3}
-LEAST_WEIGHTS |= {"tiny": 2, "cut": 1, "lying": 5, "unseen": 4}
+# Whatever the data says: few of its road users are tiny, cut off, very near or lying down.
+LEAST_WEIGHTS = {"fit": 0.25, "not sky": 0.5, "strength": 0.3, "tiny": 2, "cut": 1, "unseen": 4}
+# For people, (least, most). Detectors give low scores to real people in unusual places.
+PEOPLE_WEIGHTS = {"credit": (2.5, np.inf), "lying": (5, 5), "near": (3, 3), "weakness": (0, 0.3)}
 # Losing a true box costs this many times what keeping a false one does.
 LOSS_COST = 10
 # What else counts for less: a damaged view, a box below its detector's usual threshold, and the
@@ -36,7 +38,7 @@ QUALITY_EMPHASIS = (1.5, 1.0)
 # The shares of true boxes that a threshold may lose: of the detectors' in plain and in damaged
 # views, and of the labels, which include hidden objects. It is then lowered by SAFETY log-odds.
 PLAIN_LOSS, DAMAGED_LOSS, LABEL_LOSS = (0.004, 0.008), (0.01, 0.015), (0.015, 0.025)
-SAFETY = (0.0, 0.45)
+SAFETY = (0.0, 1.1)
 FAMILIAR_SHARE, FAMILIAR_MARGIN = 0.99, 1.35
 
 _log = logging.getLogger(__name__)
@@ -48,9 +50,9 @@ def _monotone_logistic(
     shares: np.ndarray,
     penalty: float,
     offsets: np.ndarray | float = 0.0,
-    least: np.ndarray | float = 0.0,
+    limits: Sequence[tuple[float, float]] = (),
 ) -> np.ndarray:
-    """Weights, none below `least`, and last a constant. `shares` weigh the rows."""
+    """Weights, within their `limits` or else not negative, and last a constant. `shares` weigh the rows."""
     centre, spread = values.mean(axis=0), values.std(axis=0) + 0.05
     design = np.column_stack([(values - centre) / spread, np.ones(len(values))])
 
@@ -59,7 +61,7 @@ def _monotone_logistic(
         value = shares @ (np.logaddexp(0, odds) - positive * odds) + penalty * slopes @ slopes
         return value, design.T @ (shares * (expit(odds) - positive)) + 2 * penalty * slopes
 
-    bounds = [(low, None) for low in (*(least * spread), None)]
+    bounds = [*(np.array(limits or [(0, np.inf)]) * spread[:, None]), (-np.inf, np.inf)]
     weights = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     return np.append(weights[:-1] / spread, weights[-1] - weights[:-1] @ (centre / spread))
 
@@ -71,13 +73,14 @@ def _balanced(trials: Trials, positive: np.ndarray) -> np.ndarray:
     return np.where(trials.damaged, DAMAGED, 1) / (counts[stratum.ravel()] + FEW)
 
 
-def _presence_weights(trials: Trials) -> np.ndarray:
+def _presence_weights(trials: Trials, group: int) -> np.ndarray:
     true = trials.verdicts == TRUE
     shares = _balanced(trials, true) * np.where(trials.counted, 1, WEAK)
     shares *= np.where(true, LOSS_COST, np.where(trials.detectors == FROM_LABELS, MADE_UP, 1))
     shares /= shares[~true].sum()
-    least = np.array([LEAST_WEIGHTS.get(name, 0) for name in CUES])
-    return _monotone_logistic(trials.cues, true, shares, PRESENCE_PENALTY, trials.support, least)
+    own = PEOPLE_WEIGHTS if group == PERSON else {}
+    limits = [own.get(name, (LEAST_WEIGHTS.get(name, 0), np.inf)) for name in CUES]
+    return _monotone_logistic(trials.cues, true, shares, PRESENCE_PENALTY, trials.support, limits)
 
 
 def _quality_weights(trials: Trials, close_fit: float) -> np.ndarray:
@@ -113,7 +116,7 @@ def fit_scorer(trials: Trials) -> LinearScorer:
         if min((known.verdicts == verdict).sum() for verdict in (TRUE, FALSE)) < 2:
             _log.warning("The held-out drives have too few %s: only stereo will reject them.", name)
             continue
-        presence = _presence_weights(known)
+        presence = _presence_weights(known, group)
         weights[group], scorer.thresholds[group], scorer.active[group] = (
             presence[:-1],
             -presence[-1],
