@@ -43,7 +43,8 @@ class Surroundings(NamedTuple):
 def survey(
     frames: Sequence[BoxedFrame], semantics: Semantics, kinds: Sequence[str]
 ) -> list[Surroundings]:
-    surveyed = []
+    # Where labels miss road users, a random place may be somebody's.
+    surveyed, frames = [], [frame for frame in frames if frame.complete]
     for frame in tqdm(balanced(frames, MOST_FRAMES), "context", disable=None):
         scene = semantics.infer(read_image(frame.folder.left_paths[frame.name]))
         maps = {kind: probability_maps(scene.probabilities, kind) for kind in kinds}

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from context_proposals.fusion.assessment import RULED_OUT, SEEN
 from context_proposals.fusion.cues import CUES, PRESENCE
-from context_proposals.fusion.groups import GROUPS, PERSON
+from context_proposals.fusion.groups import GROUPS
 from context_proposals.fusion.ood import OodDetector
 from context_proposals.fusion.scorer import LinearScorer
 from context_proposals.metrics.filtering import FALSE, IGNORED, TRUE
@@ -26,8 +26,11 @@ MOST_RISE = 2.0
 PRESENCE_PENALTY, QUALITY_PENALTY = 0.01, 0.003
 # Whatever the data says: few of its road users are tiny, cut off, very near or lying down.
 LEAST_WEIGHTS = {"fit": 0.25, "not sky": 0.5, "strength": 0.3, "tiny": 2, "cut": 1, "unseen": 4}
-# For people, (least, most). Detectors give low scores to real people in unusual places.
-PEOPLE_WEIGHTS = {"credit": (2.5, np.inf), "lying": (5, 5), "near": (3, 3), "weakness": (0, 0.3)}
+# For each group, (least, most). Detectors give low scores to real road users in unusual places.
+WEIGHT_LIMITS: tuple[dict[str, tuple[float, float]], ...] = (
+    {"weakness": (0, 0.8)},
+    {"weakness": (0, 0), "credit": (3.5, np.inf), "lying": (5, 5), "near": (3, 3)},
+)
 # Losing a true box costs this many times what keeping a false one does.
 LOSS_COST = 10
 # What else counts for less: a damaged view, a box below its detector's usual threshold, and the
@@ -52,7 +55,7 @@ def _monotone_logistic(
     offsets: np.ndarray | float = 0.0,
     limits: Sequence[tuple[float, float]] = (),
 ) -> np.ndarray:
-    """Weights, within their `limits` or else not negative, and last a constant. `shares` weigh the rows."""
+    """Weights within their `limits`, or not negative, then a constant. `shares` weigh the rows."""
     centre, spread = values.mean(axis=0), values.std(axis=0) + 0.05
     design = np.column_stack([(values - centre) / spread, np.ones(len(values))])
 
@@ -63,6 +66,7 @@ def _monotone_logistic(
 
     bounds = [*(np.array(limits or [(0, np.inf)]) * spread[:, None]), (-np.inf, np.inf)]
     weights = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+    weights[np.abs(weights) < 1e-9] = 0  # A cue without weight need not be computed.
     return np.append(weights[:-1] / spread, weights[-1] - weights[:-1] @ (centre / spread))
 
 
@@ -78,7 +82,7 @@ def _presence_weights(trials: Trials, group: int) -> np.ndarray:
     shares = _balanced(trials, true) * np.where(trials.counted, 1, WEAK)
     shares *= np.where(true, LOSS_COST, np.where(trials.detectors == FROM_LABELS, MADE_UP, 1))
     shares /= shares[~true].sum()
-    own = PEOPLE_WEIGHTS if group == PERSON else {}
+    own = WEIGHT_LIMITS[group]
     limits = [own.get(name, (LEAST_WEIGHTS.get(name, 0), np.inf)) for name in CUES]
     return _monotone_logistic(trials.cues, true, shares, PRESENCE_PENALTY, trials.support, limits)
 

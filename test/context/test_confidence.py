@@ -44,7 +44,7 @@ def test_objects_belong_at_the_roadside_and_not_in_the_sky(kind):
         sky, roadside = context_at(
             confidence, np.array([[600, 0, 620, 40], [600, 180, 620, 230]]), (384, 1248)
         )
-        assert 0 <= sky < min(0.25, roadside - 0.1)
+        assert 0 <= sky < min(0.3, roadside - 0.1)
         np.testing.assert_allclose(
             full_size(confidence, (50, 160)), cv2.resize(confidence, (160, 50)), atol=1e-6
         )

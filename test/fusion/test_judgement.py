@@ -40,7 +40,8 @@ def fusion():
 
 
 def outcome(fusion, evidence, box=EMPTY, name="person", score=0.6):
-    given = Boxes([CAR, WALKER, box], [0.9, 0.9, score], ["car", "person", name])
+    """Beside two weak boxes, which earn the detector no credit."""
+    given = Boxes([CAR, WALKER, box], [0.3, 0.3, score], ["car", "person", name])
     return fusion.judge(evidence, given).outcomes[-1]
 
 
@@ -51,6 +52,16 @@ def outcome(fusion, evidence, box=EMPTY, name="person", score=0.6):
 )
 def test_a_rejection_names_what_is_there_instead(fusion, name, label, finding):
     assert outcome(fusion, scene(label), name=name) == f"rejected: {finding}"
+
+
+def test_a_detector_that_is_right_about_its_other_boxes_is_believed_more(fusion):
+    poor, good = (
+        fusion.judge(
+            scene(), Boxes([CAR, WALKER, EMPTY], [each, each, 0.6], ["car", "person", "person"])
+        )
+        for each in (0.3, 0.9)
+    )
+    assert good.margins[2] > poor.margins[2] + 1
 
 
 def test_the_bonnet_is_named(fusion):
