@@ -21,7 +21,7 @@ def cars(*lefts, ids=None):
 def result(boxes, outcomes, missed=NONE, standing_aside="", depth=None, **more):
     return SimpleNamespace(
         verdict=SimpleNamespace(detections=boxes),
-        evidence=SimpleNamespace(depth=depth),
+        trusted_depth=depth,
         warnings=(),
         outcomes=outcomes,
         missed=missed,
