@@ -61,11 +61,17 @@ def resized(frame: Frame, size: tuple[int, int]) -> Frame:
     """Scaled to cover this height and width, and cut to it at the sides or the top."""
     (height, width), (old_height, old_width) = size, frame.left.shape[:2]
     frame = Perturbation(scale=max(height / old_height, width / old_width)).frame(frame)
-    return Perturbation(width=width, top=1 - height / len(frame.left)).frame(frame)
+    crop = Perturbation(width=width, top=1 - height / len(frame.left))
+    # Many boxes outside the image would make the filter stand aside, and take no time.
+    given = frame.detections and frame.detections[crop.in_view(frame.detections, frame.left.shape)]
+    return crop.frame(replace(frame, detections=given))
 
 
 def with_detections(frame: Frame, count: int) -> Frame:
-    """With this many people and cars of road users' shapes, around the horizon."""
+    """With this many people and cars of road users' shapes, around the horizon.
+
+    None is sure, as the filter would then doubt itself and stand aside.
+    """
     rng = np.random.default_rng(count)
     height, width = frame.left.shape[:2]
     centres = rng.uniform((0, 0.45 * height), (width, 0.65 * height), (count, 2))
@@ -74,4 +80,4 @@ def with_detections(frame: Frame, count: int) -> Frame:
     halves = aspects * rng.uniform(0.03, 0.2, (count, 1)) * height
     xyxy = np.hstack([centres - halves, centres + halves])
     names = np.where(is_car, "car", "person")
-    return replace(frame, detections=Boxes(xyxy, rng.uniform(0.05, 1, count), names))
+    return replace(frame, detections=Boxes(xyxy, rng.uniform(0.05, 0.6, count), names))
