@@ -19,7 +19,7 @@ from context_proposals.training.dataset import Dataset, boxed_frames
 from context_proposals.training.plan import Plan
 from context_proposals.training.views import PLAIN, thinned, views
 
-HELD_OUT = "held-out drives"
+HELD_OUT, PARENT = "held-out drives", "derived from"
 OWN_TERMS = (
     "Those of the training data. Training began from weights fitted on ImageNet, and any teachers "
     "were DINOv2 and Segment Anything."
@@ -36,6 +36,11 @@ CREDITS = {
     "inria": "INRIA Person (Dalal and Triggs)",
     "indoor": "indoor frames from an unnamed uploader (CC BY 4.0)",
 }
+
+
+def generations(card: dict[str, Any]) -> int:
+    """How many runs of training made the model."""
+    return 1 + generations(card[PARENT]) if PARENT in card else 1
 
 
 def _scores(root: Path, settings: Settings) -> dict[str, float]:
@@ -75,4 +80,4 @@ def model_card(
     }
     if not plan.context:
         card[HELD_OUT] = sorted(dataset.held_out_drives)
-    return {**card, "derived from": start.card} if start else card
+    return {**card, PARENT: start.card} if start else card

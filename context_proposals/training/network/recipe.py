@@ -15,6 +15,7 @@ from context_proposals.core.atomic_write import atomic_write
 from context_proposals.core.model_folder import ModelFolder
 from context_proposals.core.settings import Settings
 from context_proposals.semantics.network import HALF_FILE, INT8_FILE, network_input
+from context_proposals.training.card import generations
 from context_proposals.training.dataset import Dataset
 from context_proposals.training.mining import detector_files, mine_hard_negatives
 from context_proposals.training.network import schedules
@@ -71,7 +72,9 @@ def trained_network(
     elif plan.teachers:
         guesser = partial(dino_guesser, dataset, plan.seed)
         teach(dataset, TAUGHT_FRAMES, work / "guesses", guesser, plan.seed)
-    crops = Crops(dataset, _sprites(dataset, plan, work / "sprites.pickle"), plan.seed)
+    sprites = _sprites(dataset, plan, work / "sprites.pickle")
+    # With the start's own seed, it would be shown the very crops that it has learned.
+    crops = Crops(dataset, sprites, plan.seed + (generations(start.card) if start else 0))
     if start:
         images = torch.from_numpy(np.stack([crops[i]["image"] for i in range(plan.batch)]))
         network = restore(start.read(HALF_FILE), normalised(images))
