@@ -11,6 +11,7 @@ from context_proposals.context.sampling import cells_of, offsets, probability_ma
 from context_proposals.core.model_folder import ModelFolder
 from context_proposals.core.settings import Settings
 from context_proposals.runtime.compiled import kernel, read_only
+from context_proposals.runtime.recycling import recycled
 
 DEVIATION = 1 / math.sqrt(2)
 
@@ -46,7 +47,9 @@ def svm_scores(maps: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(classes, h, 80): a linear model over fixed offsets is a convolution."""
     steps = offsets(maps.shape[1])
     reach = int(np.abs(steps).max())
-    padded = np.pad(maps, ((0, 0), (reach, reach), (reach, reach)), "edge")
+    padded = np.array(
+        [cv2.copyMakeBorder(each, *[reach] * 4, cv2.BORDER_REPLICATE) for each in maps]
+    )
     scores = np.zeros((len(weights), *maps.shape[1:]), np.float32)
     _convolve(padded, steps + reach, read_only(weights, np.float32), scores)
     return scores
@@ -59,9 +62,8 @@ def context_at(confidence: np.ndarray, xyxy: np.ndarray, size: tuple[int, int]) 
 
 def full_size(confidence: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """The map at the image's (height, width)."""
-    enlarged = cv2.resize(confidence, size[::-1], interpolation=cv2.INTER_LINEAR)
-    # Rounding may lift a saturated value just past 1.
-    return cv2.threshold(enlarged, 1, 1, cv2.THRESH_TRUNC, enlarged)[1]
+    # Rounding may lift a saturated value just past itself.
+    return cv2.resize(np.minimum(confidence, 1 - 1e-6), size[::-1], recycled(size, np.float32))
 
 
 @kernel

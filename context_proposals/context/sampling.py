@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -31,12 +32,13 @@ def probability_maps(probabilities: np.ndarray, kind: str) -> np.ndarray:
     return _smoothed(small)
 
 
+@cache
 def offsets(rows: int) -> np.ndarray:
     """(60, 2) the (y, x) steps from an object's centre to its samples, in a map of `rows` rows."""
     angles = 2 * np.pi * np.arange(ORIENTATIONS) / ORIENTATIONS
     directions = np.column_stack([np.sin(angles), np.cos(angles)])
     steps = np.multiply.outer(RADII, directions) * math.hypot(rows, WIDTH)
-    return steps.reshape(-1, 2).round().astype(np.int64)
+    return read_only(steps.reshape(-1, 2).round(), np.int64)
 
 
 def cells_of(xyxy: np.ndarray, size: tuple[int, int], rows: int) -> tuple[np.ndarray, np.ndarray]:

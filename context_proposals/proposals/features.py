@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from context_proposals.proposals.evidence import Evidence
 from context_proposals.runtime.compiled import depends_on, kernel, read_only
 from context_proposals.runtime.cuda import device_copy
 from context_proposals.runtime.threads import in_bands
-from context_proposals.semantics import layout
+from context_proposals.semantics import NetworkOutput, layout
 
 # Fewer boxes than this take less time than waking a thread.
 BOXES_A_THREAD = 64
@@ -43,8 +44,7 @@ class Grids(NamedTuple):
         scene, depth = evidence.scene, _metric_depth(evidence)
         return cls(
             read_only(scene.dense),
-            _integral(read_only(scene.probabilities)),
-            _integral(read_only(scene.features)),
+            *_integrals(scene),
             read_only(depth.disparity if depth else np.empty((0, 0)), np.float32),
             *_view(evidence),
         )
@@ -79,6 +79,12 @@ def _view(evidence: Evidence) -> tuple[Any, Any, Any]:
             (*depth.ground.normal, depth.ground.height),
         )
     return camera, tuple(map(np.float32, ground)), tuple(evidence.scene.grid_scale[:2].tolist())
+
+
+@lru_cache(maxsize=1)
+def _integrals(scene: NetworkOutput) -> tuple[np.ndarray, np.ndarray]:
+    """The proposer and the fusion read one frame in turn. These are too large to keep with each."""
+    return _integral(read_only(scene.probabilities)), _integral(read_only(scene.features))
 
 
 @kernel

@@ -60,23 +60,39 @@ class Forest(NamedTuple):
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         """(N,) the probability that each row of (N, F) features is a positive."""
-        return _predict(self, read_only(features, np.float32))
+        return _total(self, read_only(features, np.float32)) / len(self.roots)
+
+
+@inlined
+def child(forest: Forest, node: int, features: np.ndarray, row: int) -> int:
+    """The node to which a row of the features goes on, or the same at a leaf. It has no branch."""
+    at = np.uintp(node)
+    column, right = forest.feature[at], forest.right[at]
+    value = features[row, np.uintp(max(column, 0))]
+    left = (value <= forest.value[at]) | ((value != value) & forest.missing_left[at])
+    return node + (column >= 0) * (1 + (not left) * (right - node - 1))
 
 
 @inlined
 def walk(forest: Forest, node: int, features: np.ndarray, row: int) -> float:
     """The value of the leaf below `node` that a row of the features reaches."""
     while forest.feature[node] >= 0:
-        value = features[row, forest.feature[node]]
-        left = (value <= forest.value[node]) | ((value != value) & forest.missing_left[node])
-        node = node + 1 if left else forest.right[node]
+        node = child(forest, node, features, row)
     return forest.value[node]
 
 
 @kernel
-def _predict(forest: Forest, features: np.ndarray) -> np.ndarray:
-    totals = np.zeros(len(features))
+def _total(forest: Forest, features: np.ndarray) -> np.ndarray:
+    totals, nodes = np.zeros(len(features)), np.empty(len(features), np.int64)
     for root in forest.roots:  # Tree by tree, which keeps its nodes in the cache.
-        for row in range(len(features)):
-            totals[row] += walk(forest, root, features, row)
-    return totals / len(forest.roots)
+        nodes.fill(root)
+        moving = True
+        while moving:  # All rows step together, so that none waits for another's memory.
+            moving = False
+            for row in range(len(nodes)):
+                node = child(forest, nodes[row], features, row)
+                moving |= node != nodes[row]
+                nodes[row] = node
+        for row in range(len(nodes)):
+            totals[row] += forest.value[nodes[row]]
+    return totals

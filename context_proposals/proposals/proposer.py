@@ -24,7 +24,8 @@ from context_proposals.semantics.layout import DENSE_CLASSES
 PROPOSAL_OVERLAPS, OBJECT_OVERLAPS = (0.35, 0.85), (0.4, 0.75)
 LEAST_OBJECT_SCORE = 0.05
 MOST_OBJECTS_A_CLASS = 100
-_PEOPLE = [DENSE_CLASSES.index(name) for name in ("pedestrian", "cyclist")]
+_IS_PERSON = np.isin(DENSE_CLASSES, ("pedestrian", "cyclist"))
+_NAMES = np.array([name.capitalize() for name in OBJECTS], object)
 
 
 class Proposed(NamedTuple):
@@ -53,20 +54,24 @@ def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True
     if regress:
         xyxy = inside(ranking.regressors.refine(xyxy, found.features), found.size)
     rows, kept = soft_nms(xyxy, scores, count, PROPOSAL_OVERLAPS)
-    people = np.isin(found.features[rows, CLASS_SCORES:NEARBY_SCORES].argmax(axis=1), _PEOPLE)
+    people = _IS_PERSON[found.features[rows, CLASS_SCORES:NEARBY_SCORES].argmax(axis=1)]
     offered, kept = _with_variants(xyxy[rows], kept, people, ranking.box_variants, count)
     proposals = Boxes(inside(offered, found.size), kept, ["object"] * len(kept))
+    return Proposed(proposals, _objects(xyxy, scores, found.features, ranking))
 
-    likely = scores >= LEAST_OBJECT_SCORE
-    xyxy = xyxy[likely]
-    parts = []
+
+def _objects(xyxy: np.ndarray, scores: np.ndarray, features: np.ndarray, ranking: Ranking) -> Boxes:
+    """The likely boxes, best first, each as every class that it may be of."""
+    likely = np.minimum(ranking.highest_class_scores(features).T, scores) >= LEAST_OBJECT_SCORE
+    parts = [(np.zeros(0, int), np.zeros(0), np.zeros(0, int))]
     for index in range(len(ranking.detectors)):
-        scores = ranking.class_scores(found.features, index, likely)
-        rows, kept = soft_nms(xyxy, scores, MOST_OBJECTS_A_CLASS, OBJECT_OVERLAPS)
-        rows, kept = rows[kept >= LEAST_OBJECT_SCORE], kept[kept >= LEAST_OBJECT_SCORE]
-        parts.append(Boxes(xyxy[rows], kept, [OBJECTS[index].capitalize()] * len(rows)))
-    objects = Boxes.concatenate(parts).best_first()
-    return Proposed(proposals, Boxes(objects.xyxy, objects.scores, objects.names))
+        rows = np.flatnonzero(likely[index])
+        own = ranking.class_scores(features, index, rows)
+        best, kept = soft_nms(xyxy[rows], own, MOST_OBJECTS_A_CLASS, OBJECT_OVERLAPS)
+        parts.append((rows[best], kept, np.full(len(kept), index)))
+    rows, kept, classes = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(-kept, kind="stable")[: (kept >= LEAST_OBJECT_SCORE).sum()]
+    return Boxes(xyxy[rows[order]], kept[order], _NAMES[classes[order]])
 
 
 def _with_variants(

@@ -26,14 +26,14 @@ class Ranking:
     """Scores are weighted geometric means of a forest's vote and of the dense head's score.
 
     Attributes:
-        objectness: the forest of section 2.3.
+        objectness: the forest of section 2.3, or None if the head alone ranks the proposals.
         detectors: those of section 3.3, in the order of `OBJECTS`.
         forest_share: the forests' weight in those means; 1 leaves the head out.
         box_variants: (V, 4) other shapes in which each proposal is also offered: factors on its
             width, its height, a vehicle's score and a person's. Format 1 has one score for both.
     """
 
-    objectness: Forest
+    objectness: Forest | None
     detectors: tuple[Forest, ...]
     regressors: Regressors
     forest_share: float
@@ -41,26 +41,26 @@ class Ranking:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Ranking:
-        objectness, *detectors = (Forest.from_arrays(arrays, n) for n in ("objectness", *OBJECTS))
-        regressors = Regressors(*(arrays[field] for field in Regressors._fields))
-        share = float(arrays["forest_share"])
-        return cls(objectness, tuple(detectors), regressors, share, arrays["hedges"])
+        return cls(
+            Forest.from_arrays(arrays, "objectness") if "objectness.roots" in arrays else None,
+            tuple(Forest.from_arrays(arrays, name) for name in OBJECTS),
+            Regressors(*(arrays[field] for field in Regressors._fields)),
+            float(arrays["forest_share"]),
+            arrays["hedges"],
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = self.regressors._asdict()
         arrays |= {"forest_share": np.array(self.forest_share), "hedges": self.box_variants}
-        forests = zip(("objectness", *OBJECTS), self.forests, strict=True)
-        for name, forest in forests:
+        for name, forest in zip(OBJECTS, self.detectors, strict=True):
             arrays |= forest.arrays(name)
-        return arrays
-
-    @property
-    def forests(self) -> tuple[Forest, ...]:
-        return self.objectness, *self.detectors
+        return arrays | (self.objectness.arrays("objectness") if self.objectness else {})
 
     def scores(self, features: np.ndarray) -> np.ndarray:
         """(N,) how likely each box is to hold any object."""
         head = features[:, CLASS_SCORES:NEARBY_SCORES].max(axis=1, initial=0)
+        if self.objectness is None:
+            return head
         return self._blend(_predict(self.objectness, features, slice(None)), head)
 
     def class_scores(
@@ -69,6 +69,10 @@ class Ranking:
         """How likely each box of these rows is to hold one of `OBJECTS[index]`."""
         vote = _predict(self.detectors[index], features, rows)
         return self._blend(vote, features[rows, CLASS_SCORES + index])
+
+    def highest_class_scores(self, features: np.ndarray) -> np.ndarray:
+        """(N, len(OBJECTS)) what those would be if every tree agreed."""
+        return self._blend(np.ones(1), features[:, CLASS_SCORES : CLASS_SCORES + len(OBJECTS)])
 
     def _blend(self, vote: np.ndarray, head: np.ndarray) -> np.ndarray:
         vote = FOREST_FLOOR + (1 - FOREST_FLOOR) * vote

@@ -6,6 +6,7 @@ import numpy as np
 
 from context_proposals.runtime.compiled import depends_on, kernel, read_only
 from context_proposals.runtime.cuda import device_copy
+from context_proposals.runtime.recycling import recycled
 from context_proposals.runtime.threads import in_bands
 from context_proposals.semantics import cells
 from context_proposals.semantics.cells import blended_label, likeliest_label, position
@@ -38,7 +39,7 @@ def labels(scene: NetworkOutput, threads: int = 1) -> np.ndarray:
     probabilities = read_only(scene.probabilities)
     likeliest = np.empty(probabilities.shape[:2], np.uint8)
     _likeliest(probabilities, likeliest)
-    result = np.empty(scene.size, np.uint8)
+    result = recycled(scene.size, np.uint8)
     in_bands(_enlarge, len(likeliest) + 1, threads, probabilities, likeliest, result)
     return result
 

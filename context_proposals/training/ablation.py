@@ -64,9 +64,10 @@ def cue_ablation(
     }
     full = replace(list(rankings.values())[-1], forest_share=recipe.forest_share)
     variants = {("ranking", name): (ranking, False) for name, ranking in rankings.items()}
-    if recipe.forest_share < 1:
-        variants["ranking", "head's score, no forest"] = replace(full, forest_share=0), False
+    if not recipe.ranks:
         variants["ranking", "all, with the head's score"] = full, False
+        full = replace(full, objectness=None)
+        variants["ranking", "head's score, no forest"] = full, False
     variants["regression", "none"] = full, False
     for name, ranking in rankings.items():
         variants["regression", name] = replace(full, regressors=ranking.regressors), True

@@ -39,6 +39,7 @@ class Recipe:
     """How the ranking for one kind of candidate is fitted.
 
     Attributes:
+        ranks: whether the objectness forest is used. Beside the head's score it adds no recall.
         negatives: the most that a view gives.
         with_labels: whether the labelled boxes themselves are positives.
         frames: the most that are used.
@@ -48,6 +49,7 @@ class Recipe:
 
     cues: tuple[str, ...]
     objectness: Trees
+    ranks: bool
     detector: Trees
     forest_share: float
     box_variants: tuple[tuple[float, float, float, float], ...]
@@ -68,6 +70,7 @@ RECIPES = {
     "network": Recipe(
         cues=tuple(CUES),
         objectness=Trees(32, 12, 8, 0.3),
+        ranks=False,
         detector=Trees(24, 12, 5, 0.3),
         forest_share=0.1,
         box_variants=(
@@ -87,6 +90,7 @@ RECIPES = {
     "edgeboxes": Recipe(
         cues=("cnn", "geometry", "semantic"),
         objectness=Trees(15, 20, 2, 1.0),
+        ranks=True,
         detector=Trees(20, 25, 3, 1.0),
         forest_share=1,
         box_variants=(),
@@ -176,9 +180,10 @@ def fit_ranking(samples: Samples, recipe: Recipe, seed: int) -> Ranking:
     overlap = np.array(
         [iou(a[None], b[None]).item() for a, b in zip(refined, samples.truth, strict=True)]
     )
+    positive = samples.overlap >= POSITIVE
     detected = [(samples.classes == i) & (overlap >= DETECTED[i]) for i in range(len(OBJECTS))]
     return Ranking(
-        fit_forest(features, samples.overlap >= POSITIVE, cues, recipe.objectness, seed),
+        fit_forest(features, positive, cues, recipe.objectness, seed) if recipe.ranks else None,
         tuple(fit_forest(features, rows, cues, recipe.detector, seed) for rows in detected),
         regressors,
         recipe.forest_share,

@@ -14,6 +14,8 @@ import numpy as np
 from numba import cuda
 from numpy.typing import DTypeLike
 
+from context_proposals.runtime.recycling import lent
+
 _PIXEL_BLOCK = (32, 8)
 # Arrays of one shape and type that are kept for reuse, on the GPU and in page-locked memory.
 _SPARES = 16
@@ -90,10 +92,7 @@ class _Spares:
             if not self._lockable.acquire(blocking=False):
                 return np.empty(self._size, self._dtype)
             locked = cuda.pinned_array(self._size, self._dtype)
-        # NumPy makes this array, and not the one behind the buffer, the base of all its views.
-        lent = np.frombuffer(locked.data, self._dtype)
-        weakref.finalize(lent, self._host.append, locked)
-        return lent
+        return lent(locked, self._dtype, self._host)
 
 
 _spares = lru_cache(maxsize=_KINDS)(_Spares)

@@ -95,6 +95,25 @@ def _expose_bytes(graph: onnx.GraphProto) -> None:
     del graph.value_info[:]
 
 
+def _double_by_copying(graph: onnx.GraphProto, channels: int) -> None:
+    """Replace each Resize, which is slow on bytes, by laying each pixel and each row down twice."""
+    shape = np.array([1, -1, 0, channels])  # A zero keeps the side.
+    graph.initializer.append(onnx.numpy_helper.from_array(shape, "doubled_shape"))
+    make, nodes = onnx.helper.make_node, []
+    for node in graph.node:
+        last, wide, tall, doubled = (f"{node.name}/{step}" for step in range(4))
+        copying = [
+            make("Transpose", node.input[:1], [last], perm=(0, 2, 3, 1)),
+            make("Concat", [last, last], [wide], axis=3),
+            make("Concat", [wide, wide], [tall], axis=2),
+            make("Reshape", [tall, "doubled_shape"], [doubled]),
+            make("Transpose", [doubled], node.output, perm=(0, 3, 1, 2)),
+        ]
+        nodes += copying if node.op_type == "Resize" else [node]
+    del graph.node[:]
+    graph.node.extend(nodes)
+
+
 def export_int8(network: Network, images: Iterable[Tensor]) -> bytes:
     """Quantise a network on the CPU, with ranges from normalised (1, 3, H, W) images."""
     fixed = {
@@ -123,6 +142,7 @@ def export_int8(network: Network, images: Iterable[Tensor]) -> bytes:
         )
         model = onnx.load(path)
     _expose_bytes(model.graph)
+    _double_by_copying(model.graph, Network.DEEP)
     model.ir_version = IR_VERSION
     return model.SerializeToString()
 
