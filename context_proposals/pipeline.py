@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from context_proposals import semantics
-from context_proposals.context import Context, full_size
+from context_proposals.context import Context
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.camera import StereoCamera
 from context_proposals.core.errors import InputError
 from context_proposals.core.images import checked_image
 from context_proposals.core.settings import Settings
+from context_proposals.dense_outputs import DenseOutputs
 from context_proposals.depth import Depth, StereoMatcher, pair_fault
 from context_proposals.fusion import Fusion, Verdict
 from context_proposals.proposals import Proposed, Proposer
 from context_proposals.proposals.evidence import Evidence
-from context_proposals.runtime.threads import thread_count
+from context_proposals.runtime.threads import beside, thread_count
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
     """Every output for one frame of (H, W) pixels. It shares no memory with another frame's.
 
-    The points, the labels and the context are built when first read.
+    The points, the obstacles, the labels and the context are built when first read. Those that were
+    read of the frame before are built ahead, on a core that would idle.
 
     Attributes:
         proposals: boxes that may hold any object, best first.
@@ -39,7 +41,7 @@ class Result:
     verdict: Verdict
     missed: Boxes
     evidence: Evidence
-    _threads: int = field(default=1, repr=False)
+    _dense: DenseOutputs = field(default_factory=DenseOutputs, repr=False)
 
     @property
     def detections(self) -> Boxes:
@@ -84,7 +86,7 @@ class Result:
     @property
     def obstacles(self) -> np.ndarray | None:
         """(M, 3) float32 metres: the points without the ground and the sky, thinned."""
-        return self.evidence.depth.obstacles if self.evidence.depth else None
+        return self._dense.read("obstacles", self.evidence)
 
     @property
     def disparity(self) -> np.ndarray | None:
@@ -94,18 +96,17 @@ class Result:
     @property
     def points(self) -> np.ndarray | None:
         """(H, W, 3) float32 metres in the left optical frame; None without depth or a camera."""
-        return self.evidence.depth.points if self.evidence.depth else None
+        return self._dense.read("points", self.evidence)
 
-    @cached_property
+    @property
     def labels(self) -> np.ndarray:
         """(H, W) uint8 indices into `classes.LABELS`."""
-        return semantics.labels(self.evidence.scene, self._threads)
+        return self._dense.read("labels", self.evidence)
 
-    @cached_property
+    @property
     def context(self) -> dict[str, np.ndarray]:
         """For each class, (H, W) float32 in [0, 1]: how well one would fit in here."""
-        size = self.evidence.scene.size
-        return {name: full_size(map_, size) for name, map_ in self.evidence.context.items()}
+        return self._dense.read("context", self.evidence)
 
 
 class Observer:
@@ -143,13 +144,14 @@ class Observer:
 
 
 class Pipeline(Observer):
-    """All stages in one. It keeps no state between frames."""
+    """All stages in one. No frame's result depends on an earlier frame."""
 
     def __init__(self, settings: Settings | None = None) -> None:
         super().__init__(settings)
         self.proposer = Proposer(self.settings)
         self.fusion = Fusion(self.settings)
         self._threads = thread_count(self.settings.threads)
+        self._in_demand: set[str] = set()
 
     def change_settings(self, settings: Settings) -> None:
         """From the next frame on. Only the live settings take effect."""
@@ -172,7 +174,11 @@ class Pipeline(Observer):
         check_type("detections", detections, Boxes, "Boxes(xyxy, scores, names)")
         detections = Boxes.empty() if detections is None else detections
         evidence = self.observe(left, right, camera, disparity)
-        return self.conclude(evidence, self.proposer.propose(evidence), detections)
+        dense = DenseOutputs(self._threads, self._in_demand)
+        names = dense.take_demand() if self._threads > 1 and self.device == "cpu" else []
+        with beside(*(partial(dense.build, name, evidence) for name in names)):
+            result = self.conclude(evidence, self.proposer.propose(evidence), detections)
+        return replace(result, _dense=dense)
 
     def conclude(self, evidence: Evidence, proposed: Proposed, detections: Boxes) -> Result:
         """The rest of `process`, for a caller whose detections come later than their frame."""
@@ -184,7 +190,7 @@ class Pipeline(Observer):
             verdict=verdict,
             missed=self.fusion.missed(objects, detections, verdict),
             evidence=evidence,
-            _threads=self._threads,
+            _dense=DenseOutputs(self._threads),
         )
 
     def warm_up(self) -> None:

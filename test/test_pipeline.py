@@ -242,3 +242,22 @@ def test_the_papers_cascade_rejects_only_weak_boxes_out_of_context(request, real
     assert result.rejected.ids.tolist() == [0]
     assert result.detections.scores.tolist() == [0.74, 0.55]
     assert len(result.proposals) == 100
+
+
+def test_outputs_that_are_built_ahead_equal_those_built_when_read(street):
+    def outputs(result):
+        return result.points, result.obstacles, result.labels, *result.context.values()
+
+    ahead, alone = (Pipeline(Settings(device="cpu", threads=count)) for count in (2, 1))
+    kept = [outputs(process(ahead, street[index])) for index in range(3)]
+    for index, arrays in enumerate(kept):
+        for ours, theirs in zip(arrays, outputs(process(alone, street[index])), strict=True):
+            np.testing.assert_array_equal(ours, theirs)
+
+
+def test_only_what_is_being_read_is_built_ahead(frame):
+    pipeline = Pipeline(Settings(device="cpu", threads=2))
+    assert process(pipeline, frame).points is not None
+    built = [vars(process(pipeline, frame).evidence.depth).keys() for _ in range(2)]
+    assert ["points" in each for each in built] == [True, False]
+    assert "obstacles" not in built[0]

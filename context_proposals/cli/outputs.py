@@ -35,6 +35,9 @@ DETECTORS_BOXES = ("detections", "rescored", "rejected")
 FOLDERS = ("proposals", "objects", "missed", *DETECTORS_BOXES, "verdicts", "disparity", "labels")
 BAG, VIDEO, TRACKS = "bag", "overlay.mp4", "tracks.txt"
 _DISPARITY_SCALE = 256  # KITTI's stereo format.
+# Compressing a disparity saves 60 % of it, and takes longer than matching it. The second pair is
+# IMWRITE_PNG_FILTER and its NONE, which older releases of OpenCV have no names for, and ignore.
+_UNCOMPRESSED = (cv2.IMWRITE_PNG_COMPRESSION, 0, 19, 8)
 _CLOUD_STRIDE = 2  # A full KITTI cloud is 7 MB a frame; /depth keeps every pixel.
 _MAX_FRAME_NUMBER = 1_000_000  # A larger number in a frame's name is a time.
 
@@ -66,8 +69,11 @@ def writing_outputs(
 
 def disparity_png(disparity: np.ndarray) -> np.ndarray:
     """uint16 pixels × 256. Zero is unknown, or the 256 pixels and more that 16 bits cannot hold."""
-    scaled = np.maximum(np.rint(disparity * _DISPARITY_SCALE), 1)
-    return np.where((disparity >= 0) & (scaled < 2**16), scaled, 0).astype(np.uint16)
+    fits = (disparity >= 0) & (disparity < (2**16 - 0.5) / _DISPARITY_SCALE)
+    return (
+        cv2.multiply(cv2.max(disparity, 1 / _DISPARITY_SCALE), _DISPARITY_SCALE, dtype=cv2.CV_16U)
+        * fits
+    )
 
 
 @dataclass
@@ -134,11 +140,12 @@ def _frame_files(frame: Frame, result: Result) -> dict[str, bytes]:
             getattr(result, name), *locate(depth, getattr(result, name))
         )
     texts |= _verdict_texts(given, result.verdict, depth)
-    images = {"labels.png": result.labels}
-    if result.disparity is not None:
-        images["disparity.png"] = disparity_png(result.disparity)
     files = {kind: text.encode() for kind, text in texts.items()}
-    return files | {kind: cv2.imencode(".png", each)[1].tobytes() for kind, each in images.items()}
+    files["labels.png"] = cv2.imencode(".png", result.labels)[1].tobytes()
+    if result.disparity is not None:
+        pixels = disparity_png(result.disparity)
+        files["disparity.png"] = cv2.imencode(".png", pixels, _UNCOMPRESSED)[1].tobytes()
+    return files
 
 
 def _verdict_texts(given: Boxes, verdict: Verdict, depth: Any) -> dict[str, str]:

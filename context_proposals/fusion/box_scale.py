@@ -56,11 +56,12 @@ def other_pixels(
     For up to `MOST_BOXES` finite boxes with an area, in view or not.
     """
     nothing = np.zeros(len(xyxy), bool), ""
-    of_box, of_object = np.nonzero(groups[:, None] == own.groups)
+    alike = groups[:, None] == own.groups
     arrays = read_only(xyxy, float), read_only(groups, np.int64), *map(read_only, own)
     needed = BETTER * _explained(np.array([[1.0, 1, 0, 0]]), *arrays)[0]
-    if needed + KNOWN_COST >= own.weights[np.unique(of_object)].sum():
+    if needed + KNOWN_COST >= own.weights[alike.any(axis=0)].sum():
         return nothing
+    of_box, of_object = np.nonzero(alike)
     families = (_known_maps(size), *_paired_maps(xyxy[of_box], own.xyxy[of_object]))
     maps = np.vstack(families)
     costs = np.repeat((KNOWN_COST, SCALE_COST, FREE_COST), [len(each) for each in families])
@@ -68,7 +69,7 @@ def other_pixels(
     if gains.max() <= needed:
         return nothing
     scales, offsets = np.tile(maps[gains.argmax()].reshape(2, 2), 2)
-    overlaps = iou(xyxy * scales + offsets, own.xyxy) * (groups[:, None] == own.groups)
+    overlaps = iou(xyxy * scales + offsets, own.xyxy) * alike
     moved = overlaps.max(axis=1) > NO_MATCH
     if gains.max() < needed + CLEARLY and moved.mean() <= 0.5:
         return moved, ""

@@ -39,7 +39,7 @@ def check_depth(depth: Depth | None, own: OwnObjects, detected: np.ndarray) -> D
     step = max(1, round(math.sqrt(depth.disparity.size / SAMPLES)))
     grid = depth.disparity[::step, ::step] - camera.disparity_offset
     known = grid[(grid > 0) & (grid < np.inf)]
-    farthest = np.quantile(known, 0.02) if len(known) else 0
+    farthest = np.partition(known, len(known) // 50)[len(known) // 50] if len(known) else 0
     if (
         farthest > LEAST_PARALLAX
         and (np.abs(known / farthest - 1) < SAME).sum() > SATURATED_SHARE * grid.size

@@ -9,7 +9,7 @@ from context_proposals.core.camera import StereoCamera
 from context_proposals.core.model_folder import ModelFolder
 from context_proposals.core.settings import Settings
 from context_proposals.depth import Depth
-from context_proposals.fusion.assessment import RULED_OUT, Unfit, assess, is_tame
+from context_proposals.fusion.assessment import RULED_OUT, assess
 from context_proposals.fusion.box_disparity import parallaxes, planes
 from context_proposals.fusion.box_scale import other_pixels
 from context_proposals.fusion.cues import CUES
@@ -19,6 +19,7 @@ from context_proposals.fusion.own_objects import OwnObjects
 from context_proposals.fusion.plausibility import BODY
 from context_proposals.fusion.rescoring import rescored
 from context_proposals.fusion.scorer import FUSION_FILE, LinearScorer
+from context_proposals.fusion.screening import Unfit, is_tame
 from context_proposals.fusion.verdict import Verdict
 from context_proposals.proposals.evidence import Evidence
 from context_proposals.proposals.forest import Forest

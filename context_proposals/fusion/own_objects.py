@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from context_proposals.fusion.groups import HEAD_CLASSES, PERSON
+from context_proposals.fusion.groups import HEAD_CLASSES
 from context_proposals.proposals.candidates import peaks
 from context_proposals.proposals.soft_nms import soft_nms
 from context_proposals.semantics.network_output import NetworkOutput
@@ -27,5 +27,5 @@ def own_objects(scene: NetworkOutput) -> OwnObjects:
     xyxy, scores = peaks(scene, PEAKS)
     rows, best = soft_nms(xyxy, scores.max(axis=1, initial=0), MOST_OBJECTS, OVERLAPS)
     rows, best = rows[best > LEAST_SCORE], best[best > LEAST_SCORE]
-    groups = np.isin(scores[rows].argmax(axis=1), HEAD_CLASSES[PERSON]).astype(int)
+    groups = scores[rows][:, HEAD_CLASSES].max(axis=2).argmax(axis=1)
     return OwnObjects(xyxy[rows], groups, np.minimum(best / SURE_SCORE, 1))

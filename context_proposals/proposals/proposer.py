@@ -21,8 +21,8 @@ from context_proposals.runtime.threads import thread_count
 from context_proposals.semantics.layout import DENSE_CLASSES
 
 # The IoUs between which suppression sets in. Proposals may repeat an object; objects should not.
-PROPOSAL_OVERLAPS, OBJECT_OVERLAPS = (0.35, 0.85), (0.4, 0.75)
-LEAST_OBJECT_SCORE = 0.05
+PROPOSAL_OVERLAPS, OBJECT_OVERLAPS = (0.35, 0.85), (0.45, 0.75)
+LEAST_OBJECT_SCORE = 0.1
 MOST_OBJECTS_A_CLASS = 100
 _IS_PERSON = np.isin(DENSE_CLASSES, ("pedestrian", "cyclist"))
 _NAMES = np.array([name.capitalize() for name in OBJECTS], object)

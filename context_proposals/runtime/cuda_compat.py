@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -10,22 +9,17 @@ from numba.extending import overload
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _untaught: list[Callable[..., Any]] = []
-
-# Numba 0.55 says this of any inlined function that assigns a name twice, and compiles it rightly.
-warnings.filterwarnings("ignore", ".*variable .* is not in scope")
-
-
-def _on_the_cpu(_call: Any, caller: Any, _callee: Any) -> bool:
-    """numba-cuda also asks, once the CPU has compiled a function for the same argument types."""
-    return not type(caller.func_ir).__module__.startswith("numba.cuda")
+# They allocate nothing, so they need not count references to their arrays.
+_OPTIONS = {"forceinline": True, "error_model": "numpy", "_nrt": False}
 
 
 def inlined(function: _Function) -> _Function:
-    """Make a function callable from kernels. Numba inlines it, so that the CPU's loops vectorise.
+    """Make a function callable from kernels. LLVM inlines it, so that the CPU's loops vectorise.
 
-    numba-cuda cannot inline Numba's form of it, and so gets its own from `teach_cuda`.
+    Numba's own inlining takes twice as long to compile. numba-cuda gets its form of the function
+    from `teach_cuda`.
     """
-    overload(function, target="cpu", inline=_on_the_cpu, strict=False)(lambda *_: function)
+    overload(function, _OPTIONS, target="cpu", strict=False)(lambda *_: function)
     _untaught.append(function)
     return function
 

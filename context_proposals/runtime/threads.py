@@ -7,8 +7,9 @@ default threading layer aborts when two Python threads enter it at once.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -42,6 +43,15 @@ def in_bands(kernel: Callable[..., Any], count: int, threads: int, *args: Any) -
             kernel(*span, *args)
         else:
             future.result()
+
+
+@contextmanager
+def beside(*tasks: Callable[[], Any]) -> Iterator[None]:
+    """Run the tasks in turn on another thread during the block, which ends when they have."""
+    future = _pool(os.getpid()).submit(lambda: [task() for task in tasks]) if tasks else None
+    yield
+    if future:
+        future.result()
 
 
 @lru_cache(maxsize=1)

@@ -70,8 +70,11 @@ def _enlarge(
 ) -> None:
     """Fill the patch between each four cell centres with those cells' likeliest labels."""
     (rows, columns), (height, width) = likeliest.shape, result.shape
-    edges = np.array([_first_pixel(gap, columns, width) for gap in range(columns + 2)])
-    across = position(np.arange(width), columns, width).astype(np.float32)
+    edges, across = np.empty(columns + 2, np.int64), np.empty(width, np.float32)
+    for gap in range(columns + 2):
+        edges[gap] = _first_pixel(gap, columns, width)
+    for x in range(width):
+        across[x] = position(x, columns, width)
     for gap in range(start, stop):
         above, below = max(gap - 1, 0), min(gap, rows - 1)
         top, bottom = _first_pixel(gap, rows, height), _first_pixel(gap + 1, rows, height)

@@ -10,7 +10,7 @@ import numpy as np
 
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.classes import PEOPLE, VEHICLES
-from context_proposals.fusion.assessment import is_tame
+from context_proposals.fusion.screening import is_tame
 from context_proposals.proposals.evidence import Evidence
 from context_proposals.runtime.compiled import read_only
 from context_proposals.tracking import appearance

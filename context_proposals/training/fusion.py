@@ -25,11 +25,12 @@ MOST_RISE = 2.0
 # The rest were chosen on `val`. Pairs are for (vehicles, people).
 PRESENCE_PENALTY, QUALITY_PENALTY = 0.01, 0.003
 # Whatever the data says: few of its road users are tiny, cut off, very near or lying down.
-LEAST_WEIGHTS = {"fit": 0.25, "not sky": 0.5, "strength": 0.3, "tiny": 2, "cut": 1, "unseen": 4}
+_LEAST = {"fit": 0.25, "not sky": 0.5, "strength": 0.3, "tiny": 2, "cut": 1, "unseen": 4}
+_SHARED = {name: (_LEAST.get(name, 0.0), np.inf) for name in CUES}
 # For each group, (least, most). Detectors give low scores to real road users in unusual places.
-WEIGHT_LIMITS: tuple[dict[str, tuple[float, float]], ...] = (
-    {"weakness": (0, 0.8)},
-    {"weakness": (0, 0), "credit": (3.5, np.inf), "lying": (5, 5), "near": (3, 3)},
+WEIGHT_LIMITS = (
+    _SHARED | {"weakness": (0, 0.8)},
+    _SHARED | {"weakness": (0, 0), "credit": (3.5, np.inf), "lying": (5, 5), "near": (3, 3)},
 )
 # Losing a true box costs this many times what keeping a false one does.
 LOSS_COST = 10
@@ -82,8 +83,7 @@ def _presence_weights(trials: Trials, group: int) -> np.ndarray:
     shares = _balanced(trials, true) * np.where(trials.counted, 1, WEAK)
     shares *= np.where(true, LOSS_COST, np.where(trials.detectors == FROM_LABELS, MADE_UP, 1))
     shares /= shares[~true].sum()
-    own = WEIGHT_LIMITS[group]
-    limits = [own.get(name, (LEAST_WEIGHTS.get(name, 0), np.inf)) for name in CUES]
+    limits = list(WEIGHT_LIMITS[group].values())
     return _monotone_logistic(trials.cues, true, shares, PRESENCE_PENALTY, trials.support, limits)
 
 

@@ -11,12 +11,13 @@ import numpy as np
 from context_proposals.core.boxes import Boxes, iou
 from context_proposals.core.settings import Settings
 from context_proposals.evaluation.stand_ins import FAR, jittered_labels
-from context_proposals.fusion.assessment import Unfit, assess, is_tame
+from context_proposals.fusion.assessment import assess
 from context_proposals.fusion.cues import CUES
 from context_proposals.fusion.groups import groups_of
 from context_proposals.fusion.judgement import margins_of
 from context_proposals.fusion.ood import scene_descriptor
 from context_proposals.fusion.scorer import LinearScorer
+from context_proposals.fusion.screening import Unfit, tamed
 from context_proposals.metrics.difficulty import named
 from context_proposals.metrics.filtering import (
     MIN_HEIGHT,
@@ -93,10 +94,7 @@ def _trials(view: View, name: str, detections: Boxes, forest: Forest | None) -> 
         cues[assessed.rows], support[assessed.rows] = assessed.cues, assessed.support
     except Unfit:
         pass
-    xyxy, groups = (
-        np.where(is_tame(detections.xyxy)[:, None], detections.xyxy, 0),
-        groups_of(detections),
-    )
+    xyxy, groups = tamed(detections.xyxy), groups_of(detections)
     overlaps = [
         iou(xyxy, labelled.xyxy[named(labelled, group)]).max(axis=1, initial=0)
         for group in (VEHICLE_LABELS, PEOPLE_LABELS)

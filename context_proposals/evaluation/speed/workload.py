@@ -53,7 +53,7 @@ class Workload:
 def every_output(pipeline: Pipeline, frame: Frame) -> list[Any]:
     """Reads each output, so that none is left unbuilt."""
     result = pipeline.process(frame.left, frame.right, frame.camera, frame.detections)
-    names = "disparity points labels context proposals objects detections rejected missed"
+    names = "disparity points obstacles labels context proposals objects detections rejected missed"
     return [getattr(result, name) for name in names.split()]
 
 
