@@ -52,7 +52,6 @@ REPORT = [
 EXTRAS = {
     "report": REPORT,
     "train": ["torch>=2.9", "onnx", "safetensors", "huggingface_hub", "transformers>=5"],
-    "cuda": ["numba-cuda[cu13]"],
     # These need NumPy 2 and bring another OpenCV: give them an environment of their own.
     "peers": ["supervision", "trackeval", "trackers"],
     "dask": ["distributed"],
