@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
-import os
+import math
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,11 +12,15 @@ import onnxruntime
 
 from context_proposals.core.errors import InputError
 from context_proposals.core.settings import Settings
-from context_proposals.runtime.device import resolve_device
+from context_proposals.runtime.cuda import libraries
+from context_proposals.runtime.device import INSTALL, resolve_device
 from context_proposals.runtime.threads import thread_count
 
 TENSORRT, CUDA, CPU = "TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider"
-_REMEDY = "replace onnxruntime by 'onnxruntime-gpu[cuda,cudnn]' with pip"
+# The `deviation` that two precisions of our network may have. Half precision is 0.03 to 0.07 from
+# int8, and an image with red and blue swapped 0.3 from the right one.
+MOST_DEVIATION = 0.2
+_LEAST_SPREAD = 8  # Of bytes. A blank image's outputs hardly vary, and still differ by rounding.
 _FATAL_ONLY = 4  # ONNX Runtime would print each error that it also raises.
 
 _log = logging.getLogger(__name__)
@@ -39,40 +41,52 @@ def wants_gpu(settings: Settings) -> bool:
     return resolve_device(settings.device) == "cuda"
 
 
-def on_gpu(model: str | bytes, name: str, settings: Settings) -> Any | None:
-    """A session on the GPU. If there can be none, `cuda` is an error and `auto` says so: None.
+def gpu_obstacle() -> str:
+    """What ONNX Runtime lacks to run any model on the GPU, or ""."""
+    if CUDA not in onnxruntime.get_available_providers():
+        return "this build has no CUDA provider, which onnxruntime-gpu has"
+    libraries.preload()
+    missing = libraries.missing("cuda")
+    return missing and f"these CUDA libraries are missing: {missing}"
 
-    A file's content is taken for our own half-precision network: TensorRT is tried first, and
-    every layer must be on the GPU. A path is a user's model, which may leave some to the CPU.
-    """
-    offered, own = onnxruntime.get_available_providers(), isinstance(model, bytes)
-    fault = "this build has no CUDA provider"
-    if CUDA in offered:
-        if hasattr(onnxruntime, "preload_dlls"):  # From 1.21, it finds the CUDA that pip installs.
-            onnxruntime.preload_dlls()
-        for first in (TENSORRT, CUDA) if own and TENSORRT in offered else (CUDA,):
-            providers: list[tuple[str, dict[str, str]]] = [(CUDA, {})]
-            if first == TENSORRT and isinstance(model, bytes):
-                providers.insert(0, (TENSORRT, _tensorrt_options(model)))
-            switches = {"session.intra_op.allow_spinning": False}
-            switches["session.disable_cpu_ep_fallback"] = own
-            try:
-                session = _open(model, settings, providers, switches)
-            except Exception as error:
-                fault = brief(error)
-            else:
-                # A provider whose libraries are missing is left out without an error.
-                if first in session.get_providers():
-                    _log.info("%s runs on the GPU, in ONNX Runtime's %s.", name, first)
-                    return session
-                fault = f"the libraries of its {first} do not load"
-            if first == TENSORRT:
-                _log.info("Trying CUDA without TensorRT: %s.", fault)
-    fault = f"ONNX Runtime cannot run {name} on the GPU ({fault}): {_REMEDY}"
+
+def on_gpu(model: str | bytes, name: str, settings: Settings) -> Any | None:
+    """A session in the CUDA provider. Failing that, `cuda` is an error and `auto` says so: None."""
+    if not (fault := gpu_obstacle()):
+        try:
+            session = open_on_gpu(model, settings, [(CUDA, {})])
+        except Exception as error:
+            fault = brief(error)
+        else:
+            _log.info("%s runs on the GPU, in ONNX Runtime's CUDA provider.", name)
+            return session
+    fault = f"ONNX Runtime cannot run {name} on the GPU ({fault}): {INSTALL}"
     if settings.device == "cuda":
         raise InputError(f"{fault}, or set the device to cpu.")
     _log.warning("%s. It runs on the CPU.", fault)
     return None
+
+
+def open_on_gpu(model: str | bytes, settings: Settings, providers: list[Any]) -> Any:
+    """A session that has the first of these providers, or an exception.
+
+    A file's content is taken for our own half-precision network, whose every layer must be on the
+    GPU. A path is a user's model, which may leave some to the CPU.
+    """
+    switches = {"session.intra_op.allow_spinning": False}
+    switches["session.disable_cpu_ep_fallback"] = isinstance(model, bytes)
+    session = _open(model, settings, providers, switches)
+    if (first := providers[0][0]) not in session.get_providers():  # That is no error of its own.
+        raise RuntimeError(f"its {first} does not start")
+    return session
+
+
+def deviation(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """The RMS difference of two channels-last outputs, over the spread within their channels."""
+    ours, theirs = (each.reshape(-1, each.shape[-1]).astype(float) for each in (ours, theirs))
+    return math.sqrt(
+        np.square(ours - theirs).mean() / max(theirs.var(axis=0).mean(), _LEAST_SPREAD**2)
+    )
 
 
 def run_in_place(
@@ -88,7 +102,7 @@ def run_in_place(
             bind(name, device, 0, np.uint8, tensor.shape, tensor.address)
     try:
         session.run_with_iobinding(binding)
-    except Exception as error:  # TensorRT builds its engine here, at the first image of a size.
+    except Exception as error:
         raise InputError(
             f"ONNX Runtime fails on {device} ({brief(error)}): check the free memory and that its "
             "release suits the installed CUDA, or set the device to cpu."
@@ -111,20 +125,3 @@ def _open(
     session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)
     session.disable_fallback()  # Older releases ignore the keyword.
     return session
-
-
-def _tensorrt_options(model: bytes) -> dict[str, str]:
-    """ONNX Runtime names an engine after the graph and not its weights, so each has a folder."""
-    key = f"{hashlib.sha256(model).hexdigest()[:16]}-{onnxruntime.__version__}"
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
-    folder = folder / "context_proposals" / "tensorrt" / key
-    options = {"trt_fp16_enable": "True"}
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        _log.warning(
-            "TensorRT's engines cannot be cached, so every start is slow: set XDG_CACHE_HOME to a "
-            "writable folder."
-        )
-        return options
-    return {**options, "trt_engine_cache_enable": "True", "trt_engine_cache_path": str(folder)}

@@ -1,10 +1,14 @@
-import ctypes
+import ctypes.util
 import logging
+import sys
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from context_proposals.core.errors import InputError
+from context_proposals import InputError, Pipeline, Settings, StereoMatcher
 from context_proposals.runtime import device
+from context_proposals.semantics import Semantics
 
 resolve = device.resolve_device.__wrapped__  # Past the cache.
 
@@ -17,11 +21,21 @@ def missing(request, monkeypatch):
 
     monkeypatch.setattr(ctypes, "CDLL", load)
     monkeypatch.setattr(device, "find_spec", lambda _: None)
+    monkeypatch.setattr(device, "_checked", lambda: pytest.fail("there is nothing to check"))
     return request.param
 
 
+@pytest.fixture
+def check(monkeypatch):
+    """A machine with a GPU, whose check is the program that is given to this function."""
+    monkeypatch.setattr(device, "_not_installed", lambda: "")
+    device.resolve_device.cache_clear()
+    yield lambda program: monkeypatch.setattr(device, "_CHECK", program)
+    device.resolve_device.cache_clear()
+
+
 def test_a_missing_gpu_that_was_asked_for_says_what_to_install(missing):
-    with pytest.raises(InputError, match=f"{missing} is missing.*install 'numba-cuda"):
+    with pytest.raises(InputError, match=f"{missing} is missing.*tools/install_gpu.py"):
         resolve("cuda")
 
 
@@ -31,11 +45,80 @@ def test_auto_says_why_it_chose_the_cpu(missing, caplog):
     assert f"{missing} is missing" in caplog.text
 
 
-def test_auto_takes_a_working_gpu_but_not_the_simulator(monkeypatch):
-    monkeypatch.setattr(device, "_cuda_obstacle", lambda: None)
+def test_auto_takes_a_gpu_that_passes_but_not_the_simulator(check, monkeypatch):
+    check("print('a library speaks'); print('checked: '); print('and again')")
+    monkeypatch.setattr(device, "cuda_obstacle", lambda: "")
     assert [resolve(name) for name in ("auto", "cuda", "cpu")] == ["cuda", "cuda", "cpu"]
     monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "1")
     assert [resolve(name) for name in ("auto", "cuda", "cpu")] == ["cpu", "cuda", "cpu"]
+
+
+@pytest.mark.parametrize(
+    ("program", "reason"),
+    [
+        ("print('checked: the labels differ')", "the labels differ"),
+        ("raise ImportError('no libfoo')", "code 1 (ImportError: no libfoo)"),
+        ("import os; os.kill(os.getpid(), 9)", "code -9 (no message)"),
+        ("pass", "code 0"),
+        ("import time; time.sleep(600)", "did not end"),
+    ],
+)
+def test_auto_survives_any_end_of_the_check_and_says_why(
+    check, caplog, monkeypatch, program, reason
+):
+    check(program)
+    if "sleep" in program:
+        monkeypatch.setattr(device, "_CHECK_SECONDS", 0.1)
+    assert resolve("auto") == "cpu"
+    assert reason in caplog.text
+
+
+def test_all_stages_follow_one_check(check, tmp_path):
+    runs = tmp_path / "runs"
+    check(f"open({str(runs)!r}, 'a').write('x'); print('checked: wrong')")
+    assert {stage(Settings()).device for stage in (StereoMatcher, Semantics, Pipeline)} == {"cpu"}
+    assert runs.read_text() == "x"
+
+
+def test_the_check_imports_what_the_program_does(check, monkeypatch, tmp_path):
+    (tmp_path / "only_here.py").write_text("print('checked:')")
+    monkeypatch.syspath_prepend(tmp_path)
+    check("import only_here")
+    assert resolve("auto") == "cuda"
+
+
+def test_the_real_check_starts_and_reports(check, caplog):
+    if not device.find_spec("numba_cuda") or ctypes.util.find_library("cuda"):
+        pytest.skip("this needs numba-cuda and no driver")
+    assert resolve("auto") == "cpu"
+    assert "failed its check: NVIDIA's driver is missing" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({}, ""),
+        ({"driver": 12080}, "for CUDA 13 and the driver for 12"),
+        ({"numpy": SimpleNamespace(__version__="2.5.0")}, "NumPy 2.5.0"),
+        ({"nvvm": False}, "library libnvvm.so is missing"),
+        ({"gpus": []}, "finds no GPU"),
+    ],
+)
+def test_a_faulty_install_is_named(monkeypatch, change, reason):
+    numpy = SimpleNamespace(row_stack=np.vstack)
+    has = SimpleNamespace(**{"driver": 13000, "numpy": numpy, "nvvm": True, "gpus": [0], **change})
+    driver = SimpleNamespace(cuDriverGetVersion=lambda to: setattr(to._obj, "value", has.driver))
+    cuda = SimpleNamespace(is_available=lambda: True, gpus=has.gpus)
+    nvvm = SimpleNamespace(is_available=lambda: has.nvvm)
+    monkeypatch.setattr(ctypes, "CDLL", lambda _: driver)
+    monkeypatch.setattr(device, "version", {"cuda-bindings": "13.5", "numba-cuda": "0.30.4"}.get)
+    monkeypatch.setattr(device, "find_spec", lambda _: True)
+    monkeypatch.setattr(device, "np", has.numpy)
+    monkeypatch.setitem(sys.modules, "numba", SimpleNamespace(cuda=cuda))
+    monkeypatch.setitem(sys.modules, "numba.cuda.cudadrv", SimpleNamespace(nvvm=nvvm))
+    obstacle = device.cuda_obstacle()
+    assert reason in obstacle
+    assert bool(obstacle) == bool(reason)
 
 
 def test_an_unknown_device_is_refused():

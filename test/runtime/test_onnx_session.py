@@ -1,4 +1,3 @@
-import logging
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -10,7 +9,7 @@ import pytest
 from context_proposals import InputError, Settings
 from context_proposals.core.model_folder import ModelFolder
 from context_proposals.runtime import onnx_session
-from context_proposals.runtime.onnx_session import CPU, CUDA, TENSORRT
+from context_proposals.runtime.onnx_session import CPU, CUDA
 from context_proposals.semantics import Semantics
 from context_proposals.semantics.layout import INPUT, OUTPUTS
 from context_proposals.semantics.network import HALF_FILE, INT8_FILE
@@ -35,47 +34,35 @@ def test_binding_fills_our_memory_with_the_half_networks_answer():
         onnx_session.run_in_place(half, "cpu", {INPUT: in_memory(image[..., :5])}, bound)
 
 
-@pytest.fixture
-def runtime(monkeypatch, tmp_path):
-    """Acts as a GPU build, whose providers may be offered and yet fail or be left out."""
-    state = SimpleNamespace(working=[TENSORRT, CUDA], raises=False, opened=[])
-
-    def session(_model, options, providers, enable_fallback):
-        assert not enable_fallback
-        if state.raises and providers[0][0] not in state.working:
-            raise RuntimeError("a library is missing")
-        state.opened.append((options, dict(providers)))
-        names = [name for name, _ in providers if name in state.working] + [CPU]
-        return SimpleNamespace(get_providers=lambda: names, disable_fallback=lambda: None)
-
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(onnxruntime, "InferenceSession", session)
-    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: None, raising=False)
-    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [TENSORRT, CUDA, CPU])
-    return state
+def test_no_layer_of_our_network_may_fall_to_the_cpu_but_a_detectors_may(runtime):
+    for model, forbidden in ((b"ours", "1"), ("yolo.onnx", "0")):
+        assert onnx_session.on_gpu(model, "network", Settings()).get_providers()[0] == CUDA
+        options, _ = runtime.opened[-1]
+        assert options.get_session_config_entry("session.disable_cpu_ep_fallback") == forbidden
 
 
-def test_each_model_has_its_own_engine_cache_and_no_layer_on_the_cpu(runtime, tmp_path):
-    for model in (b"one", b"retrained", b"one"):
-        assert onnx_session.on_gpu(model, "network", Settings()).get_providers()[0] == TENSORRT
-    folders = [providers[TENSORRT]["trt_engine_cache_path"] for _, providers in runtime.opened]
-    assert folders[0] == folders[2] != folders[1]
-    assert folders[0].startswith(str(tmp_path))
-    options, _ = runtime.opened[0]
-    assert options.get_session_config_entry("session.disable_cpu_ep_fallback") == "1"
-
-
-@pytest.mark.parametrize("raises", [False, True])
-def test_a_provider_that_does_not_load_is_never_passed_over_in_silence(runtime, caplog, raises):
-    runtime.working, runtime.raises = [CUDA], raises
-    with caplog.at_level(logging.INFO):
-        assert (
-            onnx_session.on_gpu(b"", "network", Settings(device="cuda")).get_providers()[0] == CUDA
-        )
-    assert "without TensorRT" in caplog.text
-    runtime.working = []
-    with pytest.raises(InputError, match="onnxruntime-gpu"):
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"working": []}, "does not start"),
+        ({"working": [], "raises": True}, "out of memory"),
+        ({"missing": {"cuda": "libcublas.so.13"}}, "CUDA libraries are missing: libcublas.so.13"),
+    ],
+)
+def test_a_provider_that_does_not_load_is_never_passed_over_in_silence(
+    runtime, caplog, change, reason
+):
+    vars(runtime).update(change)
+    with pytest.raises(InputError, match=f"{reason}.*install_gpu"):
         onnx_session.on_gpu(b"", "network", Settings(device="cuda"))
+    assert onnx_session.on_gpu(b"", "network", Settings()) is None
+    assert reason in caplog.text
+
+
+def test_deviation_is_in_units_of_the_spread_and_forgives_rounding_on_a_blank_image():
+    spread = np.array([[0, 200], [40, 240]], np.uint8)
+    assert onnx_session.deviation(spread + 10, spread) == pytest.approx(0.5)
+    assert onnx_session.deviation(spread * 0, spread * 0 + 1) < onnx_session.MOST_DEVIATION
 
 
 def test_with_a_gpu_but_no_provider_cuda_is_refused_and_auto_says_so(monkeypatch, caplog):
