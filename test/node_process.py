@@ -1,6 +1,7 @@
 """Runs a node for the tests: it reports more often, and its worker can be held up or made to fail.
 
-A test writes "stall", "slow", "fail" or "warn" into the file that FAULT_FILE names.
+A test writes "stall", "slow", "fail" or "warn" into the file that FAULT_FILE names. With
+PLAY_GPU set, pipeline_node takes its stages to be on a GPU.
 """
 
 import os
@@ -47,6 +48,17 @@ def load(node, settings, original=pipeline.PipelineNode.load):
     stage.fusion.judge = judge
     return stage
 
+
+def build_engine(_semantics, left):
+    print(f"Engine for {left.shape[:2]}.", flush=True)
+    stall()
+
+
+if "PLAY_GPU" in os.environ:
+    from context_proposals.pipeline import Pipeline
+    from context_proposals.semantics import Semantics
+
+    Pipeline.device, Semantics.prepare = "cuda", build_engine
 
 pipeline.PipelineNode.process, pipeline.PipelineNode.load = process, load
 main.run(sys.argv[1])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from context_proposals.core.images import checked_image
 from context_proposals.core.model_folder import ModelFolder
 from context_proposals.core.settings import Settings
-from context_proposals.runtime import onnx_session
+from context_proposals.runtime import onnx_session, tensorrt
 from context_proposals.runtime.compiled import depends_on, kernel, read_only
 from context_proposals.runtime.threads import in_bands, thread_count
 from context_proposals.semantics import cells, layout
@@ -62,9 +63,19 @@ class Semantics:
         if onnx_session.wants_gpu(settings):
             session = onnx_session.on_gpu(folder.read(HALF_FILE), HALF_FILE, settings)
         self.device = "cuda" if session else "cpu"
+        self._engines: dict[tuple[int, int], Any] = {}  # By the size that the network sees.
         self._session = session or onnx_session.on_cpu(
             folder.read(INT8_FILE), str(folder.path / INT8_FILE), settings, spin=True
         )
+
+    def prepare(self, left: np.ndarray) -> None:
+        """On a GPU, give images of this one's size a TensorRT engine. The first takes minutes."""
+        left = checked_image(left, "left")
+        seen = _input_size(left, self.settings.network_pixels)
+        if self.device == "cuda" and seen not in self._engines:
+            model = ModelFolder(self.settings.model).read(HALF_FILE)
+            feed = self._feed(left)
+            self._engines[seen] = tensorrt.engine(model, feed, self._session, self.settings)
 
     def infer(self, left: np.ndarray) -> NetworkOutput:
         """From a uint8 BGR or grey image."""
@@ -74,15 +85,19 @@ class Semantics:
             from context_proposals.semantics import gpu
 
             seen = _input_size(left, self.settings.network_pixels)
-            return gpu.infer(self._session, _halved(left, seen), seen, size)
-        image = network_input(left, self.settings.network_pixels)
-        packed = image.reshape(1, len(image), -1, 3 * layout.STRIDE)
-        *heads, features = (read_only(out[0]) for out in self._session.run(None, {INPUT: packed}))
+            return gpu.infer(
+                self._engines.get(seen, self._session), _halved(left, seen), seen, size
+            )
+        *heads, features = (read_only(out[0]) for out in self._session.run(None, self._feed(left)))
         rows, columns = features.shape[:2]
         probabilities = np.empty((2 * rows, 2 * columns, LABEL_COUNT), np.uint8)
         dense = np.empty((2 * rows, 2 * columns, DENSE_CHANNELS), np.uint8)
         in_bands(_unpack, 2 * rows, self._threads, *heads, probabilities, dense)
         return NetworkOutput(size, probabilities, features, dense)
+
+    def _feed(self, left: np.ndarray) -> dict[str, np.ndarray]:
+        image = network_input(left, self.settings.network_pixels)
+        return {INPUT: image.reshape(1, len(image), -1, 3 * layout.STRIDE)}
 
 
 @kernel

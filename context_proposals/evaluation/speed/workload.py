@@ -32,7 +32,9 @@ class Workload:
 
     @cached_property
     def pipeline(self) -> Pipeline:
-        return Pipeline(self.settings)
+        pipeline = Pipeline(self.settings)
+        pipeline.semantics.prepare(self.frames[0].left)
+        return pipeline
 
     def timed(self, title: str, rivals: Mapping[str, Callable[[int], Any]]) -> dict[str, Any]:
         """Median and 99th percentile, in ms, of functions that take a frame's index."""

@@ -101,9 +101,12 @@ class BaseNode(LifecycleNode):
     def finish(self) -> None:
         """The process is about to end."""
 
+    def announce(self) -> None:
+        self.get_logger().info("Ready.")
+
     def on_activate(self, state: Any) -> Any:
         self.is_active = True
-        self.get_logger().info("Ready.")
+        self.announce()
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: Any) -> Any:

@@ -67,7 +67,9 @@ class FilterNode(StageNode):
             return LOADING
         if not self.is_active:
             return "the node is not active"
-        return "" if self.source.is_expected() else "there is no camera"
+        if not self.source.is_expected():
+            return "there is no camera"
+        return "" if self.is_prepared else LOADING
 
     def may_meet_frame(self, array: ReceivedArray) -> bool:
         return not self.obstacle() and bool(array.stamp_ns or self.options.match_newest)

@@ -29,7 +29,13 @@ class PipelineNode(FilterNode):
         maps = map(context_topic, pipeline.context.names)  # A model may add classes.
         self._network_outputs = (*outputs_of("semantics"), *maps)
         self.outputs.advertise(self._network_outputs)
+        self.is_prepared = pipeline.device == "cpu"
         return pipeline
+
+    def prepare(self, frame: CachedFrame) -> None:
+        images = self.camera.read(frame)
+        self.stage.semantics.prepare(images.left)
+        self.stage.observe(*images)  # Stereo's kernels are compiled for each range.
 
     def process(self, frame: CachedFrame) -> None:
         from context_proposals.messages import results

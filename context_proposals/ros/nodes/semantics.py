@@ -28,7 +28,11 @@ class SemanticsNode(StageNode):
 
         semantics = Semantics(settings)
         labels(semantics.infer(np.zeros((96, 256), np.uint8)))
+        self.is_prepared = semantics.device == "cpu"
         return semantics
+
+    def prepare(self, frame: CachedFrame) -> None:
+        self.stage.prepare(to_image(frame.image, "left", bridge))
 
     def process(self, frame: CachedFrame) -> None:
         from context_proposals.messages.results import semantics_messages

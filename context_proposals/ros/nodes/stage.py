@@ -30,6 +30,7 @@ class StageNode(BaseNode):
 
     Attributes:
         stage: what `load` returned, while the node is configured.
+        is_prepared: False from a `load` that needs the camera's first frame, until `prepare` ends.
         source: the subscription whose every message starts a frame.
         repeated_stamp: the latest that two frames in a row have had, in nanoseconds.
     """
@@ -39,6 +40,7 @@ class StageNode(BaseNode):
     ) -> None:
         super().__init__(name)
         self.stage: Any = None
+        self.is_prepared = True
         self.repeated_stamp = 0
         self.frames = FrameCache()
         self.processed = RateMeter()
@@ -58,6 +60,10 @@ class StageNode(BaseNode):
         """Build the stage, and compile its kernels."""
         raise NotImplementedError
 
+    def prepare(self, frame: CachedFrame) -> None:
+        """Do what a GPU needs once for the camera's size, which may take minutes."""
+        raise NotImplementedError
+
     def process(self, frame: CachedFrame) -> None:
         """Convert, call the stage and publish."""
         raise NotImplementedError
@@ -66,10 +72,18 @@ class StageNode(BaseNode):
         """The worker's job after each `wake`."""
         if frame := self.frames.take(preferred):
             with self.diagnostics.guard("a frame"):
+                if not self.is_prepared:
+                    self._prepare(frame)
                 self.process(frame)
             frame.others.clear()
             self.processed.add(time.monotonic(), time.monotonic() - frame.arrived)
             self.wake()
+
+    def announce(self) -> None:
+        if self.is_prepared:
+            super().announce()
+        else:
+            self.get_logger().info("Waiting for the first frame, to prepare the GPU for its size.")
 
     def wake(self) -> None:
         self._has_work.set()
@@ -123,6 +137,15 @@ class StageNode(BaseNode):
             "frames": str(self.processed.count),
             "dropped frames": str(self.frames.dropped + self.synchronizer.dropped),
         }
+
+    def _prepare(self, frame: CachedFrame) -> None:
+        self._loading_since = time.monotonic()
+        try:
+            self.prepare(frame)
+        finally:
+            self._loading_since = math.inf
+        self.is_prepared = True
+        self.announce()
 
     def _on_image(self, message: Any) -> None:
         stamp = stamp_ns(message.header)
