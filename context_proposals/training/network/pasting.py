@@ -15,7 +15,7 @@ from context_proposals.synthetic.cutouts import lay, layer_of
 from context_proposals.training.dataset import Example
 from context_proposals.training.network.sprites import PEDESTRIAN, Sprite, posed
 
-POSED_SHARE = 0.45
+POSED_SHARE, BEHIND_GLASS_SHARE = 0.55, 0.15
 LEAST_PASTED = 26  # Pixels.
 
 
@@ -50,6 +50,8 @@ def _lit(sprite: Sprite, layer: np.ndarray, place: float, rng: np.random.Generat
     light = (place + 5) / (255 * layer[..., :3].mean() / (layer[..., 3].mean() + 1e-6) + 5)
     gain = min(light ** rng.uniform(0, 0.9), 1.5) * np.exp(rng.normal(0, 0.25 * sprite.outlined))
     layer[..., :3] = gain * layer[..., :3] + layer[..., 3:] * rng.uniform(0, 0.15) * place / 255
+    if sprite.outlined and rng.random() < BEHIND_GLASS_SHARE:
+        layer *= rng.uniform(0.55, 0.9)
 
 
 def paste_sprites(example: Example, sprites: Sequence[Sprite], rng: np.random.Generator) -> None:

@@ -101,14 +101,14 @@ def posed(sprite: Sprite, rng: np.random.Generator) -> Sprite:
     """An outlined pedestrian lying, upside down, falling, bent or in part."""
     pixels, pose = cutouts.trimmed(sprite.pixels), rng.random()
     length = len(pixels)
-    if pose < 0.6:
+    if pose < 0.48:
         degrees = rng.choice((-90, 90, 180), p=(0.4, 0.4, 0.2)) + rng.normal(0, 8)
-        pixels = cutouts.turned(pixels, degrees if pose < 0.45 else rng.uniform(0, 360))
-    elif pose < 0.72:
+        pixels = cutouts.turned(pixels, degrees if pose < 0.37 else rng.uniform(0, 360))
+    elif pose < 0.58:
         size = (int(pixels.shape[1] * rng.uniform(1, 1.4)), int(length * rng.uniform(0.5, 0.75)))
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     else:
-        part = (rng.uniform(0.35, 0.6), 1) if pose < 0.88 else (0, rng.uniform(0.25, 0.6))
+        part = (rng.uniform(0.35, 0.6), 1) if pose < 0.7 else (0, rng.uniform(0.25, 0.6))
         pixels = cutouts.part_of(pixels, *part)
     return Sprite.tight(pixels, sprite.tallest * max(pixels.shape[:2]) / length)
 
