@@ -127,7 +127,8 @@ class Tracker:
         if evidence and self.settings.filter_rule == "evidence":
             self._history, verdict = self._history.update(stamp, detections, verdict, shift)
         if seconds >= 0:
-            seen = Measurements.merge(detections, verdict, objects, missed[objects.rows])
+            image = evidence.image if evidence else None
+            seen = Measurements.merge(detections, verdict, objects, missed[objects.rows], image)
             self._tracks = tracks = tracks.updated(seen, seconds, result.trusted_depth, pose)
             self._last_id = tracks.confirm(self._last_id, is_first)
             if tracks.missed.any():

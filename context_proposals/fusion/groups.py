@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import numpy as np
 
 from context_proposals.core.boxes import Boxes
@@ -25,4 +27,9 @@ _GROUP_OF = {**dict.fromkeys(VEHICLES, VEHICLE), **dict.fromkeys(PEOPLE, PERSON)
 
 def groups_of(boxes: Boxes) -> np.ndarray:
     """(N,) `VEHICLE`, `PERSON`, or -1 for another class."""
-    return np.array([_GROUP_OF.get(str(name).strip().lower(), -1) for name in boxes.names], int)
+    return np.fromiter(map(_group_of, map(str, boxes.names.tolist())), int, len(boxes))
+
+
+@lru_cache(maxsize=1024)
+def _group_of(name: str) -> int:
+    return _GROUP_OF.get(name.strip().lower(), -1)

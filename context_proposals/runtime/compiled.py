@@ -52,7 +52,8 @@ def read_only(array: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
 
     Numba compiles a kernel anew for each layout and writability that it meets.
     """
-    view = np.require(array, dtype, ("C", "A", "E")).view()
+    view = np.asarray(array, dtype, "C")
+    view = view.view() if view.flags.aligned else view.copy()
     view.flags.writeable = False
     return view
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from context_proposals.fusion import Verdict
-from context_proposals.runtime.compiled import depends_on, kernel
-from context_proposals.tracking import overlaps
+from context_proposals.runtime.compiled import depends_on, kernel, read_only
+from context_proposals.tracking import appearance, overlaps
 from context_proposals.tracking.observations import Observations
 
 # A detection repeats a better one from this IoU on, and one of our objects shows the same thing.
@@ -27,14 +27,31 @@ class Measurements(Observations):
     Attributes:
         detected: whether the detector saw it.
         missed: whether this frame alone reports it as missed.
+        colours: float32 unit descriptors, zero without an image.
     """
 
     detected: np.ndarray
     missed: np.ndarray
+    colours: np.ndarray
+
+    @classmethod
+    def of(
+        cls, seen: Observations, detected: np.ndarray, missed: np.ndarray, image: np.ndarray | None
+    ) -> Measurements:
+        colours = np.zeros((len(seen), appearance.COLOUR_COUNT), np.float32)
+        if image is not None:
+            shares = seen.xyxy / (image.shape[1::-1] * 2)
+            appearance.count_colours(read_only(np.atleast_3d(image)), shares, colours)
+        return cls(**vars(seen), detected=detected, missed=missed, colours=colours)
 
     @classmethod
     def merge(
-        cls, detections: Observations, verdict: Verdict, objects: Observations, missed: np.ndarray
+        cls,
+        detections: Observations,
+        verdict: Verdict,
+        objects: Observations,
+        missed: np.ndarray,
+        image: np.ndarray | None,
     ) -> Measurements:
         """The detections that the verdict keeps, and the `objects`, of which some are `missed`.
 
@@ -50,7 +67,7 @@ class Measurements(Observations):
         order = np.argsort(-weights - detected, kind="stable")
         missed = np.concatenate([np.zeros(count, bool), missed])
         rows = _merge(both.xyxy, weights, both.families, detected, order[~rejected[order]], missed)
-        return cls(**vars(both), detected=detected, missed=missed)[rows]
+        return cls.of(both[rows], detected[rows], missed[rows], image)
 
 
 def _bounded(scores: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from context_proposals.core.boxes import Boxes
 from context_proposals.core.classes import PEOPLE, VEHICLES
-from context_proposals.fusion.screening import is_tame
+from context_proposals.fusion.screening import tamed
 from context_proposals.proposals.evidence import Evidence
 from context_proposals.runtime.compiled import read_only
 from context_proposals.tracking import appearance
@@ -34,7 +34,7 @@ class Observations(Table):
     Attributes:
         rows: where each is in the `Boxes` that it came from.
         families: equal for the classes that one object may be given.
-        features, colours: float32 unit descriptors, zero where unknown.
+        features: float32 unit descriptors, zero where unknown.
         disparities: pixels, NaN where unknown.
     """
 
@@ -44,15 +44,13 @@ class Observations(Table):
     names: np.ndarray
     families: np.ndarray
     features: np.ndarray
-    colours: np.ndarray
     disparities: np.ndarray
 
     @staticmethod
     def usable(boxes: Boxes) -> np.ndarray:
         """The rows that can be followed."""
-        rows = np.flatnonzero(is_tame(boxes.xyxy))
-        xyxy = boxes.xyxy[rows]
-        return rows[(xyxy[:, 2:] - xyxy[:, :2] >= LEAST_SIDE).all(axis=1)][:MAX_BOXES]
+        left, top, right, bottom = tamed(boxes.xyxy).T
+        return np.flatnonzero(np.minimum(right - left, bottom - top) >= LEAST_SIDE)[:MAX_BOXES]
 
     @classmethod
     def of(
@@ -62,19 +60,16 @@ class Observations(Table):
         rows = cls.usable(boxes)
         rows = rows if among is None else rows[among[rows]]
         xyxy, names = boxes.xyxy[rows], boxes.names[rows]
-        families = np.array([_family(str(name)) for name in names], np.int64)
+        families = np.fromiter(map(_family, map(str, names.tolist())), np.int64, len(names))
         features = np.zeros((len(rows), appearance.FEATURE_COUNT), np.float32)
-        colours = np.zeros((len(rows), appearance.COLOUR_COUNT), np.float32)
         disparities = np.full(len(rows), np.nan)
         if evidence:
             shares = xyxy / (evidence.scene.size[::-1] * 2)
             appearance.pool_features(read_only(evidence.scene.features), shares, features)
-            if evidence.image is not None:
-                appearance.count_colours(read_only(np.atleast_3d(evidence.image)), shares, colours)
             if evidence.depth:
                 disparity = read_only(evidence.depth.disparity)
                 appearance.median_disparities(disparity, shares, disparities)
-        return cls(rows, xyxy, boxes.scores[rows], names, families, features, colours, disparities)
+        return cls(rows, xyxy, boxes.scores[rows], names, families, features, disparities)
 
 
 @lru_cache(maxsize=1024)

@@ -210,7 +210,13 @@ def _link(
     for n in range(len(xyxy)):
         most = NEAR
         for m in range(len(past)):
-            overlap = overlaps.iou(xyxy, n, past, m) if groups[n] == past_groups[m] else 0.0
+            if (
+                (groups[n] != past_groups[m])
+                | (xyxy[n, 0] > past[m, 2])
+                | (xyxy[n, 2] < past[m, 0])
+            ):
+                continue
+            overlap = overlaps.iou(xyxy, n, past, m)
             if overlap >= most:
                 nearest[n], most = m, overlap
             if overlap >= SAME_PLACE:
