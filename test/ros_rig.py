@@ -197,7 +197,13 @@ class Rig:
         for key, value in parameters.items():
             command += ["-p", f"{key}:={json.dumps(value, default=str)}"]
         log = self.folder / f"{name}_{next(_NUMBERS)}.log"
-        env = {**os.environ, "FAULT_FILE": str(self.fault), **(env or {})}
+        # On a GPU a node is not ready before its first frame, which the tests send after that.
+        env = {
+            **os.environ,
+            "CUDA_VISIBLE_DEVICES": "",
+            "FAULT_FILE": str(self.fault),
+            **(env or {}),
+        }
         self.named[name] = Process(command, log, env)
         self.processes.append(self.named[name])
         return self.named[name]

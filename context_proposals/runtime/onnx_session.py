@@ -75,8 +75,15 @@ def open_on_gpu(model: str | bytes, settings: Settings, providers: list[Any]) ->
     """
     switches = {"session.intra_op.allow_spinning": False}
     switches["session.disable_cpu_ep_fallback"] = isinstance(model, bytes)
-    session = _open(model, settings, providers, switches)
-    if (first := providers[0][0]) not in session.get_providers():  # That is no error of its own.
+    first = providers[0][0]
+    # A provider that does not start is left out without an error, and its layers go to the CPU.
+    try:
+        session = _open(model, settings, providers, switches)
+    except Exception as error:
+        if "assigned to the default CPU EP" in str(error):
+            raise RuntimeError(f"its {first} does not start, or lacks a layer") from error
+        raise
+    if first not in session.get_providers():
         raise RuntimeError(f"its {first} does not start")
     return session
 

@@ -11,13 +11,13 @@ from context_proposals.runtime.onnx_session import CPU, CUDA, TENSORRT
 def runtime(monkeypatch, tmp_path):
     """Acts as a GPU build, whose providers may be offered and yet fail or be left out."""
     state = SimpleNamespace(
-        working=[TENSORRT, CUDA], raises=False, missing={}, release=100900, opened=[], run=None
+        working=[TENSORRT, CUDA], raises="", missing={}, release=100900, opened=[], run=None
     )
 
     def session(_model, options, providers, enable_fallback):
         assert not enable_fallback
         if state.raises and providers[0][0] not in state.working:
-            raise RuntimeError("out of memory")
+            raise RuntimeError(state.raises)
         state.opened.append((options, dict(providers)))
         names = [name for name, _ in providers if name in state.working] + [CPU]
         return SimpleNamespace(

@@ -45,7 +45,8 @@ def test_no_layer_of_our_network_may_fall_to_the_cpu_but_a_detectors_may(runtime
     ("change", "reason"),
     [
         ({"working": []}, "does not start"),
-        ({"working": [], "raises": True}, "out of memory"),
+        ({"working": [], "raises": "out of memory"}, "out of memory"),
+        ({"working": [], "raises": "nodes that are assigned to the default CPU EP"}, "not start"),
         ({"missing": {"cuda": "libcublas.so.13"}}, "CUDA libraries are missing: libcublas.so.13"),
     ],
 )

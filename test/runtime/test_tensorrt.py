@@ -57,7 +57,7 @@ def damaged(*_):
         ({"run": damaged}, "could not deserialize"),
         ({"run": lambda *_: [ANSWER * 0]}, "results differ"),
         ({"working": [CUDA]}, "does not start"),
-        ({"working": [CUDA], "raises": True}, "out of memory"),
+        ({"working": [CUDA], "raises": "out of memory"}, "out of memory"),
     ],
 )
 def test_a_bad_engine_is_neither_used_nor_kept(runtime, caplog, tmp_path, change, reason):
