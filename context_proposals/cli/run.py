@@ -16,6 +16,7 @@ from context_proposals.core.errors import InputError
 from context_proposals.io import STREET, Topics, recordings_in
 from context_proposals.io.kitti import find_drives, find_sequences
 from context_proposals.io.topics import NONE, option
+from context_proposals.runtime.allocator import keep_freed_memory
 
 _log = logging.getLogger(__name__)
 
@@ -54,6 +55,7 @@ def main(args: argparse.Namespace) -> int:
     if args.jobs < 1:
         raise InputError(f"--jobs is {args.jobs}: give 1 or more.")
     jobs = _jobs(args)
+    keep_freed_memory()
     if len(jobs) == 1 and not args.dask:
         print(jobs[0].run())
         return 0

@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from context_proposals.core.errors import InputError
+from context_proposals.runtime.allocator import keep_freed_memory
 
 BAD_INPUT = 2
 # Python's 5 ms, paid at each call into rclpy while a stage runs, would eat into the timeout.
@@ -27,6 +28,7 @@ def run(name: str) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: os._exit(0))
     sys.setswitchinterval(_SWITCH_SECONDS)
+    keep_freed_memory()
     try:
         code = _spin(name)
     except InputError as error:

@@ -35,7 +35,7 @@ class Measurements(Observations):
     colours: np.ndarray
 
     @classmethod
-    def of(
+    def coloured(
         cls, seen: Observations, detected: np.ndarray, missed: np.ndarray, image: np.ndarray | None
     ) -> Measurements:
         colours = np.zeros((len(seen), appearance.COLOUR_COUNT), np.float32)
@@ -67,7 +67,7 @@ class Measurements(Observations):
         order = np.argsort(-weights - detected, kind="stable")
         missed = np.concatenate([np.zeros(count, bool), missed])
         rows = _merge(both.xyxy, weights, both.families, detected, order[~rejected[order]], missed)
-        return cls.of(both[rows], detected[rows], missed[rows], image)
+        return cls.coloured(both[rows], detected[rows], missed[rows], image)
 
 
 def _bounded(scores: np.ndarray) -> np.ndarray:

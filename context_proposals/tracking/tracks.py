@@ -88,7 +88,7 @@ class Tracks(Table):
     @classmethod
     def empty(cls) -> Tracks:
         none = np.zeros(0, bool)
-        seen = Measurements.of(Observations.of(Boxes.empty()), none, none, None)
+        seen = Measurements.coloured(Observations.of(Boxes.empty()), none, none, None)
         return cls.start(seen, np.zeros((0, 4)), np.zeros(0))
 
     @property
