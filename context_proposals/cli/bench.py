@@ -38,6 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=100,
         help="Timed calls behind each figure (default: 100).",
     )
+    parser.add_argument(
+        "--detectors", metavar="FILE", nargs="+", default=[], help="ONNX detectors to time beside."
+    )
     reporting.add_sections(
         parser, SECTIONS, "all but endurance; topics with ROS 2, devices with a GPU"
     )
@@ -48,6 +51,7 @@ def main(args: argparse.Namespace) -> int:
     settings = options.settings_from(args)
     device = resolve_device(settings.device)
     wanted = {"endurance": False, "topics": bool(find_spec("rclpy")), "devices": device != "cpu"}
+    wanted["detectors"] = bool(args.detectors)
     sections = args.sections or [name for name in SECTIONS if wanted.get(name, True)]
     if "topics" in sections and not wanted["topics"]:
         raise InputError("The section topics needs ROS 2: source its setup.bash, or omit it.")
@@ -63,7 +67,7 @@ def main(args: argparse.Namespace) -> int:
     about |= reporting.about(settings)
     _log.info("Timing %s on %s: %s.", about["input"], device, about["machine"])
 
-    work = Workload(frames, settings, args.calls)
+    work = Workload(frames, settings, args.calls, args.detectors)
     findings: dict[str, Finding] = {}
     for name in sections:
         findings |= SECTIONS[name](work)

@@ -27,7 +27,7 @@ _HEADER_BYTES = 256
 class Probe:
     """Publishes the frames, and notes when each answer arrives without unpacking it."""
 
-    def __init__(self, frames: Sequence[Frame], namespace: str) -> None:
+    def __init__(self, frames: Sequence[Frame], namespace: str, also: Sequence[str]) -> None:
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context)
         self._node = rclpy.create_node("camera", namespace=namespace, context=self._context)
@@ -43,7 +43,7 @@ class Probe:
             name: self._node.create_publisher(_class_of(name), name, topics.topic(name).depth)
             for name in set().union(*messages)
         }
-        outputs = ["proposals", topics.FILTERED, topics.REJECTED]
+        outputs = ["proposals", topics.FILTERED, topics.REJECTED, *also]
         if all(frame.camera and frame.right is not None for frame in frames):
             outputs.append("points2")
         self.arrivals: dict[str, dict[int, float]] = {name: {} for name in outputs}

@@ -6,6 +6,7 @@ SECTIONS = {
     "stages": in_process.stages,
     "sizes": in_process.sizes,
     "boxes": in_process.boxes,
+    "detectors": in_process.detectors,
     "start": processes.start,
     "command": processes.command,
     "topics": processes.topics,

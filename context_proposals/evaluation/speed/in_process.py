@@ -5,6 +5,8 @@ from __future__ import annotations
 import tracemalloc
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 from context_proposals.core.boxes import Boxes
@@ -12,9 +14,11 @@ from context_proposals.core.frame import Frame
 from context_proposals.core.images import grey
 from context_proposals.depth import locate
 from context_proposals.depth.matcher import search_range
+from context_proposals.detectors import DetectorSettings, load_detector
 from context_proposals.evaluation import baselines
 from context_proposals.evaluation.report import Finding, Table
 from context_proposals.evaluation.speed.workload import (
+    RATE_HZ,
     Workload,
     every_output,
     resized,
@@ -23,6 +27,7 @@ from context_proposals.evaluation.speed.workload import (
 from context_proposals.messages.overlay import draw
 from context_proposals.pipeline import Pipeline
 from context_proposals.semantics import labels
+from context_proposals.tracker import Tracker
 
 # Height and width. The last has ten times the pixels of KITTI's.
 SIZES = ((480, 640), (375, 1242), (1080, 1920), (1186, 3928))
@@ -38,16 +43,18 @@ def stages(work: Workload) -> dict[str, Finding]:
 
     depths: list[Any] = [evidence.depth for evidence in seen]
 
+    tracker, stamps = Tracker(pipeline=pipeline), count(step=1 / RATE_HZ)
+
     def geometry(i: int) -> Any:
         depth = replace(depths[i])  # Without what it has built already.
-        return depth.points, depth.ground
+        return depth.points, depth.ground, depth.obstacles
 
     rows = work.timed(
         "stages",
         {
             "whole frame": _whole(pipeline, frames),
             "stereo": _stereo(pipeline, frames),
-            "points and ground": geometry,
+            "points, ground and obstacles": geometry,
             "network": lambda i: pipeline.semantics.infer(frames[i].left),
             "labels": lambda i: labels(seen[i].scene),
             "context": lambda i: pipeline.context.maps(seen[i].scene.probabilities),
@@ -56,12 +63,13 @@ def stages(work: Workload) -> dict[str, Finding]:
             "missed": lambda i: pipeline.fusion.missed(
                 results[i].objects, given[i], results[i].verdict
             ),
+            "tracker": lambda i: tracker.update(next(stamps), results[i]),
             "3D boxes": lambda i: locate(seen[i].depth, results[i].detections),
             "overlay": lambda i: draw(frames[i].left, results[i]),
             **_opencv(frames),
         },
     )
-    note = "The whole frame is Pipeline.process with every output; it has no 3D boxes or overlay."
+    note = "The whole frame is all of Pipeline.process. It has no tracks, 3D boxes or overlay."
     return {
         "stages": Table("Time a frame, ms", rows, note),
         "speed_up": Table("Times as fast as OpenCV", {"median": _speed_ups(rows)}),
@@ -102,6 +110,24 @@ def boxes(work: Workload) -> dict[str, Finding]:
     for name, row in rows.items():
         row["arrays, MB"] = _array_megabytes(rivals[name])
     return {"boxes": Table("The whole frame by number of boxes, ms", rows)}
+
+
+def detectors(work: Workload) -> dict[str, Finding]:
+    pipeline, frames = work.pipeline, work.frames
+
+    def rivals(file: str) -> dict[str, Callable[[int], Any]]:
+        detect, name = load_detector(DetectorSettings(file), work.settings).detect, Path(file).stem
+        return {
+            f"{name} alone": lambda i: detect(frames[i].left),
+            f"{name}, then the whole frame": lambda i: every_output(
+                pipeline, replace(frames[i], detections=detect(frames[i].left))
+            ),
+        }
+
+    every = {"whole frame": _whole(pipeline, frames)}
+    for file in work.detectors:
+        every |= rivals(file)
+    return {"detectors": Table("Time a frame beside detectors, ms", work.timed("detectors", every))}
 
 
 def _whole(pipeline: Pipeline, frames: Sequence[Frame]) -> Callable[[int], Any]:

@@ -31,11 +31,12 @@ def time_pipeline_node(
     rate_hz: float = 10.0,
     count: int = 100,
     parameters: Mapping[str, Any] | None = None,
+    also: Sequence[str] = (),
 ) -> dict[str, float]:
     """Feed `count` frames, cycling through `frames`, which also set the image size.
 
-    A frame is answered when its proposals, both detection outputs and, with stereo, its cloud
-    have arrived. Its latency runs from publishing it to the last of those.
+    A frame is answered when its proposals, both detection outputs, the topics in `also` and, with
+    stereo, its cloud have arrived. Its latency runs from publishing it to the last of those.
 
     Returns:
         answered: percent of the frames. median_ms, p99_ms: latency. resident_mb: the node's
@@ -45,7 +46,7 @@ def time_pipeline_node(
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     namespace = f"/bench_{os.getpid()}"
     with (
-        closing(Probe(frames, namespace)) as camera,
+        closing(Probe(frames, namespace, also)) as camera,
         _pipeline_node(namespace, parameters or {}) as (process, log),
     ):
         began = time.monotonic()

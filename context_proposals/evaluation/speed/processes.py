@@ -16,11 +16,13 @@ from tqdm import tqdm
 
 from context_proposals.core.errors import InputError
 from context_proposals.core.frame import Frame
+from context_proposals.evaluation.predictions import progress
 from context_proposals.evaluation.report import Finding, Table
-from context_proposals.evaluation.speed.workload import Workload, resized, with_detections
+from context_proposals.evaluation.speed.workload import RATE_HZ, Workload, with_detections
 
 ENDURANCE_FRAMES, SETTLING_FRAMES = 10_000, 100
-RATE_HZ = 10
+SIZES = ((480, 640), (1080, 1920))
+MORE_TOPICS = ("obstacles", "detections_verdicts", "detections_3d", "tracks_3d", "overlay")
 
 
 def start(work: Workload) -> dict[str, Finding]:
@@ -43,44 +45,63 @@ def endurance(work: Workload) -> dict[str, Finding]:
 
 
 def command(work: Workload) -> dict[str, Finding]:
-    from context_proposals.io.bag.writer import writing_bag
-
-    settings = [f"--set={name}={value}" for name, value in asdict(work.settings).items()]
-    seconds = []
-    with TemporaryDirectory() as scratch:
-        for count in (1, work.calls + 1):
-            bag, out = Path(scratch, f"bag{count}"), Path(scratch, f"out{count}")
-            with writing_bag(bag) as writer:
-                for index in range(count):
-                    frame = work.frames[index % len(work.frames)]
-                    writer.write_frame(replace(frame, stamp_ns=(index + 1) * 10**9 // RATE_HZ))
-            run = [sys.executable, "-m", "context_proposals.cli.main", "run", str(bag)]
-            began = time.perf_counter()
-            done = subprocess.run([*run, f"--out={out}", *settings], capture_output=True, text=True)
-            seconds.append(time.perf_counter() - began)
-            if done.returncode:
-                raise InputError(f"`run` failed: {done.stderr}")
-    row = {
-        "one frame, s": seconds[0],
-        "each further frame, ms": 1000 * (seconds[1] - seconds[0]) / work.calls,
-    }
-    return {"command": Table("The command line, from a bag to result files", {"run": row})}
+    cases: dict[str, tuple[Workload, list[str]]] = {"as given": (work, [])}
+    for option in ("--tracking=off", "--video", "--bag"):
+        cases[option] = work, [option]
+    for file in work.detectors:
+        cases[f"--detector {Path(file).stem}"] = work, [f"--detector={file}"]
+    cases |= {f"{width}x{height}": (work.at_size((height, width)), []) for height, width in SIZES}
+    rows = {}
+    for name, (each, options) in progress(list(cases.items()), "run"):
+        one, all_ = (_run(each, count, options) for count in (1, work.calls + 1))
+        rows[name] = {
+            "one frame, s": one,
+            "each further frame, ms": 1000 * (all_ - one) / work.calls,
+        }
+    return {"command": Table("The command `run`, from a bag to result files", rows)}
 
 
 def topics(work: Workload) -> dict[str, Finding]:
     from context_proposals.evaluation.speed.node import time_pipeline_node
 
-    def timed(frames: Sequence[Frame], **changes: int) -> dict[str, float]:
-        return time_pipeline_node(frames, RATE_HZ, work.calls, asdict(work.settings) | changes)
+    def timed(
+        frames: Sequence[Frame], also: Sequence[str] = (), **changes: int
+    ) -> dict[str, float]:
+        return time_pipeline_node(
+            frames, RATE_HZ, work.calls, asdict(work.settings) | changes, also
+        )
 
     rows = {
         "as given": timed(work.frames),
-        "640x480": timed([resized(frame, (480, 640)) for frame in work.frames]),
-        "1920x1080": timed([resized(frame, (1080, 1920)) for frame in work.frames]),
+        **{
+            f"{width}x{height}": timed(work.at_size((height, width)).frames)
+            for height, width in SIZES
+        },
         "1000 detections": timed([with_detections(frame, 1000) for frame in work.frames]),
         "1000 proposals": timed(work.frames, proposals=1000),
+        "more topics": timed(work.frames, MORE_TOPICS),
     }
-    return {"topics": Table(f"pipeline_node, fed at {RATE_HZ} Hz over DDS", rows)}
+    note = f"More topics are {', '.join(MORE_TOPICS)}."
+    return {"topics": Table(f"pipeline_node, fed at {RATE_HZ} Hz over DDS", rows, note)}
+
+
+def _run(work: Workload, count: int, options: Sequence[str]) -> float:
+    """The seconds that `run` takes on a bag of so many frames."""
+    from context_proposals.io.bag.writer import writing_bag
+
+    settings = [f"--set={name}={value}" for name, value in asdict(work.settings).items()]
+    with TemporaryDirectory() as scratch:
+        with writing_bag(Path(scratch, "bag")) as writer:
+            for index in range(count):
+                frame = work.frames[index % len(work.frames)]
+                writer.write_frame(replace(frame, stamp_ns=(index + 1) * 10**9 // RATE_HZ))
+        run = [sys.executable, "-m", "context_proposals.cli.main", "run", f"{scratch}/bag"]
+        run += [f"--out={scratch}/out", *options, *settings]
+        began = time.perf_counter()
+        done = subprocess.run(run, capture_output=True, text=True)
+        if done.returncode:
+            raise InputError(f"`run` failed: {done.stderr}")
+        return time.perf_counter() - began
 
 
 def _fresh(work: Workload, count: int) -> tuple[np.ndarray, np.ndarray]:

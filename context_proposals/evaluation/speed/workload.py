@@ -17,6 +17,7 @@ from context_proposals.evaluation.perturbations import Perturbation
 from context_proposals.evaluation.predictions import progress
 from context_proposals.pipeline import Pipeline
 
+RATE_HZ = 10
 WARM_UP_CALLS = 2
 # Calls in a row. Rivals take turns, so that a change in the machine's load reaches them all.
 TURN = 10
@@ -24,17 +25,25 @@ TURN = 10
 
 @dataclass(frozen=True)
 class Workload:
-    """Stereo frames with a camera, and how many calls each figure is taken from."""
+    """Stereo frames with a camera, and how many calls each figure is taken from.
+
+    `detectors` are ONNX files to time beside the pipeline.
+    """
 
     frames: Sequence[Frame]
     settings: Settings
     calls: int
+    detectors: Sequence[str] = ()
 
     @cached_property
     def pipeline(self) -> Pipeline:
         pipeline = Pipeline(self.settings)
         pipeline.semantics.prepare(self.frames[0].left)
         return pipeline
+
+    def at_size(self, size: tuple[int, int]) -> Workload:
+        """With frames of this height and width."""
+        return replace(self, frames=[resized(frame, size) for frame in self.frames])
 
     def timed(self, title: str, rivals: Mapping[str, Callable[[int], Any]]) -> dict[str, Any]:
         """Median and 99th percentile, in ms, of functions that take a frame's index."""
