@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,15 +20,28 @@ MIN_MATCHES = 30
 ROW_TOLERANCE = 2.0
 MIN_PARALLAX = 1.5
 MAJORITY = 0.6
-# A sound pair has a disparity for more than this share of its pixels, unless it shows little.
-USUAL_KNOWN = 0.45
+# A sound pair has a disparity for more than this share of its texture, and most have 0.9.
+USUAL_KNOWN = 0.65
+SAMPLES = 2000
+FULL_CONTRAST = 16  # Grey levels.
 
 
 def pair_fault(left: ArrayLike, right: ArrayLike, depth: Depth) -> str:
-    """The diagnosis of a pair that the matcher made little of, or "". Quick for a sound pair."""
-    offset = depth.camera.disparity_offset if depth.camera else 0
-    known = (depth.disparity[::8, ::8] > offset + MIN_PARALLAX / 3).mean()
-    return "" if known > USUAL_KNOWN else diagnose(left, right, depth.camera) or ""
+    """The diagnosis of a pair that the matcher made little of, or "". Quick for a sound pair.
+
+    Samples count by their contrast, since even a sound pair has no depth for a plain sky.
+    """
+    left, right = checked_image(left, "left"), checked_image(right, "right")
+    step = max(4, round(math.sqrt(depth.disparity.size / SAMPLES)))
+    samples, further = np.s_[::step, : -(step // 4) : step], np.s_[::step, step // 4 :: step]
+    own, other, beside = (
+        grey(part.copy()) for part in (left[samples], right[samples], left[further])
+    )
+    weights = np.minimum(cv2.absdiff(own, beside), FULL_CONTRAST)
+    known = weights[np.isfinite(depth.disparity[samples])]
+    if known.sum() >= USUAL_KNOWN * weights.sum() and not np.array_equal(own, other):
+        return ""
+    return diagnose(left, right, depth.camera) or ""
 
 
 def diagnose(left: ArrayLike, right: ArrayLike, camera: StereoCamera | None = None) -> str | None:

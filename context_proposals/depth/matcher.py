@@ -14,8 +14,8 @@ from context_proposals.core.images import check_pair, checked_image
 from context_proposals.core.settings import Settings
 from context_proposals.depth import cpu
 from context_proposals.depth.geometry import Depth
+from context_proposals.depth.grid import Grid, Search
 from context_proposals.depth.location import locate
-from context_proposals.depth.sgm_ops import Search
 from context_proposals.depth.simd import LANES
 from context_proposals.runtime.device import resolve_device
 from context_proposals.runtime.threads import thread_count
@@ -25,6 +25,9 @@ USUAL_DISPARITIES = 128
 # Any nearer and the two views differ too much to match. It is 3 m on KITTI, 0.7 m on a ZED 2.
 NEAREST_IN_BASELINES = 5.6
 ASSUMED_FOCAL_IN_WIDTHS = 0.58  # KITTI's: 81 degrees across.
+# Focal length in reduced pixels times metres of baseline; KITTI has 384. With less, distant
+# people are only a pixel or two from their background.
+AMPLE_PARALLAX = 250
 _WARM_UP_SHAPE = (16, USUAL_DISPARITIES)
 
 
@@ -50,14 +53,13 @@ class StereoMatcher:
         """The same disparity with its geometry. A GPU keeps its copy, and builds the cloud."""
         left, right = checked_image(left, "left"), checked_image(right, "right")
         check_pair(left, right)
-        search = search_range(left.shape[1], camera, self.settings.min_depth)
+        passes = plan_passes(left.shape, camera, self.settings.min_depth)
         if self.device == "cpu":
-            return Depth(
-                cpu.match(left, right, search, thread_count(self.settings.threads)), camera, left
-            )
+            threads = thread_count(self.settings.threads)
+            return Depth(cpu.match(left, right, passes, threads), camera, left)
         from context_proposals.depth import gpu
 
-        return Depth(gpu.match(left, right, search), camera, left)
+        return Depth(gpu.match(left, right, passes), camera, left)
 
     def depth_of(
         self,
@@ -83,25 +85,37 @@ class StereoMatcher:
             locate(depth, Boxes([[0, 0, width, height]], [1], ["car"]))
 
 
-def search_range(width: int, camera: StereoCamera | None, min_depth: float) -> Search:
+def plan_passes(
+    shape: tuple[int, ...], camera: StereoCamera | None, min_depth: float
+) -> list[tuple[Grid, Search]]:
+    """The whole range, and then its far end again if reducing the image cost it precision."""
+    grid = Grid.of(shape)
+    passes = [(grid, search_range(grid, camera, min_depth))]
+    if camera and grid.scale_x > 1 and camera.fx * camera.baseline < AMPLE_PARALLAX * grid.scale_x:
+        passes.append((grid.upright, search_range(grid.upright, camera, 0)._replace(lanes=LANES)))
+    return passes
+
+
+def search_range(grid: Grid, camera: StereoCamera | None, min_depth: float) -> Search:
     """The disparities from infinity to `min_depth` metres, or to a default if that is 0."""
-    lowest = math.floor(camera.disparity_offset) if camera else 0
-    if abs(lowest) >= width:
+    offset = math.floor(camera.disparity_offset) if camera else 0
+    if abs(offset) >= grid.width:
         raise InputError(
-            f"The cameras' principal points are {abs(lowest)} px apart in an image {width} px "
+            f"The cameras' principal points are {abs(offset)} px apart in an image {grid.width} px "
             "wide: use the calibration of these images."
         )
+    width = grid.width / grid.scale_x
+    focal = camera.fx / grid.scale_x if camera else ASSUMED_FOCAL_IN_WIDTHS * width
     if camera and min_depth:
         # The nearest lane only marks what is out of range, so two more are needed.
-        reach = min(camera.fx * camera.baseline / min_depth + 3, width)
+        reach = min(focal * camera.baseline / min_depth + 3, width)
         if reach > MAX_DISPARITIES:
-            allowed = camera.fx * camera.baseline / (MAX_DISPARITIES - 3)
+            allowed = focal * camera.baseline / (MAX_DISPARITIES - 3)
             raise InputError(
                 f"A min_depth of {min_depth:g} m needs over {MAX_DISPARITIES} disparities with "
                 f"this camera: set it to {math.ceil(100 * allowed) / 100:g} or more."
             )
     else:
-        focal = camera.fx if camera else ASSUMED_FOCAL_IN_WIDTHS * width
         reach = LANES * round(focal / NEAREST_IN_BASELINES / LANES)
         reach = min(max(reach, USUAL_DISPARITIES), width, MAX_DISPARITIES)
-    return Search(lowest, LANES * math.ceil(reach / LANES))
+    return Search(offset // grid.scale_x, LANES * math.ceil(reach / LANES))

@@ -96,6 +96,12 @@ def pointer(_typing: Any, array: Any) -> Any:
 
 
 @intrinsic
+def moved(_typing: Any, start: Any, _offset: Any) -> Any:
+    """The pointer that lies some elements further on."""
+    return _emit(start(start, types.intp), lambda builder, at, offset: builder.gep(at, [offset]))
+
+
+@intrinsic
 def load(_typing: Any, _start: Any, _offset: Any) -> Any:
     """The vector at an offset from a pointer."""
     return _emit(
@@ -136,18 +142,26 @@ def differing_bits(_typing: Any, _a: Any, _b: Any) -> Any:
     )
 
 
-@intrinsic
-def previous_lanes(_typing: Any, _before: Any, _current: Any) -> Any:
-    """Each lane's predecessor; the first comes from the end of the vector before."""
-    lanes = list(range(LANES - 1, 2 * LANES - 1))
-    return _emit(_vector(_vector, _vector), lambda builder, a, b: _shuffle(builder, a, b, lanes))
+def _window(start: int) -> Any:
+    """The operation that takes a vector from two adjacent ones, `start` lanes into the first."""
+    lanes = list(range(start, start + LANES))
+
+    def operation(_typing: Any, _first: Any, _second: Any) -> Any:
+        return _emit(_vector(_vector, _vector), lambda build, a, b: _shuffle(build, a, b, lanes))
+
+    return intrinsic(operation)
+
+
+previous_lanes = _window(LANES - 1)  # Of (before, current): each lane's predecessor.
+next_lanes = _window(1)  # Of (current, after): each lane's successor.
+second_next_lanes = _window(2)
 
 
 @intrinsic
-def next_lanes(_typing: Any, _current: Any, _after: Any) -> Any:
-    """Each lane's successor; the last comes from the start of the vector after."""
-    lanes = list(range(1, LANES + 1))
-    return _emit(_vector(_vector, _vector), lambda builder, a, b: _shuffle(builder, a, b, lanes))
+def halved(_typing: Any, _value: Any) -> Any:
+    """Each lane over two, rounded up."""
+    one = _VECTOR([1] * LANES)
+    return _emit(_vector(_vector), lambda builder, a: builder.sub(a, builder.lshr(a, one)))
 
 
 @intrinsic
@@ -175,9 +189,6 @@ def first_lane(_typing: Any, _mask: Any) -> Any:
 
 
 @intrinsic
-def last_lane(_typing: Any, _mask: Any) -> Any:
-    """The highest set bit of a mask, or -1."""
-    return _emit(
-        types.int64(types.uint64),
-        lambda builder, mask: builder.sub(_MASK(LANES - 1), builder.ctlz(mask, cgutils.false_bit)),
-    )
+def lane_count(_typing: Any, _mask: Any) -> Any:
+    """How many bits of a mask are set."""
+    return _emit(types.int64(types.uint64), lambda builder, mask: builder.ctpop(mask))

@@ -21,6 +21,13 @@ def kernel(function: Callable[..., Any]) -> Any:
     return cached(partial(numba.njit, nogil=True, error_model="numpy"), function)
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compile as a part of the kernels that call it. Python cannot, which saves compile time."""
+    return numba.njit(
+        error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+    )(function)
+
+
 def cached(jit: Callable[..., Any], function: Callable[..., Any]) -> Any:
     """Apply `numba.njit` or `cuda.jit`, keeping the machine code on disk where possible.
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -14,7 +15,7 @@ from stereo_scenes import layered_pair
 
 from context_proposals.core.camera import StereoCamera
 from context_proposals.depth import cpu, sgm_ops
-from context_proposals.depth.sgm_ops import Search
+from context_proposals.depth.grid import Grid, Search
 
 # Makes Numba take this machine for another, and compiles the kernels without running them.
 CROSS_COMPILE = """
@@ -26,13 +27,15 @@ binding.initialize_all_asmprinters()
 binding.get_process_triple = lambda: sys.argv[1]
 
 from numba import float32, int16, int64, types, uint8
-from context_proposals.depth import cpu
+from context_proposals.depth import cpu, cpu_matching
 
-image, cells, disparity = uint8[:, :, ::1], int16[:, ::1], float32[:, ::1]
+cells, grey, volume = int16[:, ::1], uint8[:, ::1], uint8[:, :, ::1]
+planes, scratch = uint8[:, :, :, ::1], (volume, volume, uint8[::1], int16[::1])
+strip = planes, grey, int64, int64, int64, *scratch, cells
 for kernel, signature in [
-    (cpu._match_strips, (int64, int64, image, image, int64, int64, int64, cells)),
-    (cpu._finish_rows, (int64, int64, cells, int64, disparity)),
-    (cpu._cloud, (disparity, types.UniTuple(float32, 6), float32[:, :, ::1])),
+    (cpu_matching._match_strip, strip),
+    (cpu._despeckle, (int64, int64, cells, cells)),
+    (cpu._cloud, (float32[:, ::1], types.UniTuple(float32, 6), float32[:, :, ::1])),
 ]:
     kernel.compile(signature)
     print(kernel.inspect_asm(signature))
@@ -46,55 +49,76 @@ def shifted(array, down, right, fill):
 
 
 def plain_census(image):
-    grey = image.astype(int) if image.ndim == 2 else (image @ np.array([1, 2, 1]) + 2) // 4
-    grey = np.pad(grey, [(0, side % 2) for side in grey.shape], "edge")
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(grey, 3, "edge"), (7, 7))
-    return grey, windows[..., ::3, ::3].reshape(*grey.shape, 9) > grey[..., None]
+    """The grey pixels, with an even size, and their narrow and wide bits."""
+    grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    sharp = np.pad(grey, [(6, 6 + side % 2) for side in grey.shape], "edge")
+    blurred = cv2.GaussianBlur(sharp, (3, 3), 0)
+    noisy = sharp.astype(int) + (sharp >= sgm_ops.NOISY_LEVEL)
+    bits = [
+        np.dstack([np.roll(plane, -offset, (0, 1)) > centre for offset in offsets])[6:-6, 6:-6]
+        for plane, centre, offsets in zip(
+            (sharp, blurred), (noisy, blurred), sgm_ops.NEIGHBOURS, strict=True
+        )
+    ]
+    return sharp[6:-6, 6:-6].astype(int), *bits
 
 
-def plain_penalties(costs, grey, weight=1):
-    """Hirschmüller's recurrence along the first axis, less each cell's own cost."""
-    penalties = np.zeros_like(costs)
-    for i in range(1, len(costs)):
-        path = penalties[i - 1] + costs[i - 1]
-        path -= path.min(-1, keepdims=True)
-        padded = np.pad(path, [(0, 0), (1, 1)], constant_values=999)
-        step = np.minimum(padded[:, :-2], padded[:, 2:]) + sgm_ops.STEP_PENALTY
-        contrast = abs(grey[i] - grey[i - 1])
-        jump = np.maximum(sgm_ops.JUMP_PENALTY - contrast // 2, sgm_ops.EDGE_JUMP_PENALTY)
-        jump = (weight * jump).astype(int)
-        penalties[i] = np.minimum(np.minimum(path, step), jump[:, None])
-    return penalties
+def in_cells(pixels):
+    return pixels[::2, ::2] + pixels[::2, 1::2] + pixels[1::2, ::2] + pixels[1::2, 1::2]
 
 
-def plain_sums(grey, left_bits, right_bits, disparities):
-    height, width = grey.shape
+def on_diagonals(pixels):
+    return pixels[::2, ::2] + pixels[1::2, 1::2]
+
+
+def plain_distances(left_bits, right_bits, disparities):
+    width = left_bits.shape[1]
     sources = np.arange(width)[:, None] - disparities
-    seen = (
-        right_bits[:, sources.clip(0, width - 1)] & ((sources >= 0) & (sources < width))[..., None]
-    )
-    costs = (seen != left_bits[:, :, None]).sum(-1).reshape(height // 2, 2, width // 2, 2, -1)
-    costs, grey = np.minimum(costs.sum((1, 3)), sgm_ops.MAX_COST), grey[::2, ::2]
-    sums = 2 * costs
+    inside = (sources >= 0) & (sources < width)
+    seen = right_bits[:, sources.clip(0, width - 1)] & inside[..., None]
+    return (seen != left_bits[:, :, None]).sum(-1)
+
+
+def plain_path(costs, grey, nearer, farther, limits):
+    """Hirschmüller's recurrence along the first axis."""
+    paths, (highest, lowest, rate) = costs.copy(), limits
+    for i in range(1, len(costs)):
+        path = paths[i - 1] - paths[i - 1].min(-1, keepdims=True)
+        padded = np.pad(path, [(0, 0), (1, 1)], constant_values=999)
+        step = np.minimum(padded[:, :-2] + nearer, padded[:, 2:] + farther)
+        jump = np.maximum(highest - rate * abs(grey[i] - grey[i - 1]) // 8, lowest)
+        paths[i] += np.minimum(np.minimum(path, step), jump[:, None])
+    return paths
+
+
+def plain_sums(costs, grey, strip):
+    sums = np.zeros_like(costs)
     for order in (np.s_[:], np.s_[::-1]):
-        across = plain_penalties(costs.swapaxes(0, 1)[order], grey.T[order])
+        penalties = sgm_ops.ROW_STEP, sgm_ops.ROW_STEP, sgm_ops.ROW_JUMP
+        across = plain_path(costs.swapaxes(0, 1)[order], grey.T[order], *penalties)
         sums += across[order].swapaxes(0, 1)
-    strip = sgm_ops.strip_rows(len(costs))
+    steps = sgm_ops.GROUND_STEP, sgm_ops.OVERHANG_STEP
     for top in range(0, len(costs), strip):
         rows = np.s_[top : top + strip + sgm_ops.RUN_UP]
-        upward = plain_penalties(costs[rows][::-1], grey[rows][::-1], weight=1.5)
-        sums[top : top + strip] += upward[::-1][:strip]
-    return costs, sums
+        upward = plain_path(costs[rows][::-1], grey[rows][::-1], *steps[::-1], sgm_ops.COLUMN_JUMP)
+        rows = np.s_[max(top - sgm_ops.RUN_UP, 0) : top + strip]
+        downward = plain_path(costs[rows], grey[rows], *steps, sgm_ops.COLUMN_JUMP)
+        sums[top : top + strip] += upward[::-1][:strip] + downward[top - rows.start :]
+    return sums
 
 
-def plain_cells(costs, sums, textured, disparities, width):
+def plain_cells(costs, sums, textured, disparities):
     cells = np.full(sums.shape[:2], np.nan)
     targets = 2 * np.arange(sums.shape[1])[:, None] - disparities
     for y, x in np.argwhere(textured):
         curve = sums[y, x]
-        best = np.flatnonzero(curve == curve.min())
-        d = best[-1]
-        if d == len(curve) - 1 or d - best[0] > 1 or not 0 <= targets[x, d] < width:
+        d = np.flatnonzero(curve == curve.min())[-1]
+        close = np.flatnonzero(curve < curve.min() + sgm_ops.UNIQUENESS)
+        if (
+            d == len(curve) - 1
+            or max(abs(close - d)) > 1
+            or not 0 <= targets[x, d] < 2 * len(targets)
+        ):
             continue
         if curve[d] > sums[y][targets == targets[x, d]].min() + sgm_ops.RIVAL_MARGIN:
             continue
@@ -108,12 +132,28 @@ def plain_cells(costs, sums, textured, disparities, width):
     return cells
 
 
+def plain_fill(cells, grey, longest, slope):
+    for line, levels in zip(cells, grey, strict=True):
+        for a, b in itertools.pairwise(np.flatnonzero(np.isfinite(line))):
+            allowed = slope * (b - a) + min(line[a], line[b]) * sgm_ops.GAP_TOLERANCE // 64
+            if b - a - 1 <= longest and abs(line[a] - line[b]) <= allowed:
+                for x in range(a + 1, b):
+                    if (
+                        b - a == 2
+                        or min(abs(levels[[a, b]] - levels[x])) <= sgm_ops.SAME_BRIGHTNESS
+                    ):
+                        line[x] = (line[a] * (b - x) + line[b] * (x - a)) // (b - a)
+
+
 def plain_match(left, right, search):
-    (grey, left_bits), (_, right_bits) = plain_census(left), plain_census(right)
-    disparities = search.lowest + np.arange(search.lanes)
-    costs, sums = plain_sums(grey, left_bits, right_bits, disparities)
-    textured = left_bits.reshape(len(sums), 2, -1, 2, 9).any((1, 3, 4))
-    cells = plain_cells(costs, sums, textured, disparities, left.shape[1])
+    (grey, narrow, wide), (_, right_narrow, right_wide) = plain_census(left), plain_census(right)
+    disparities, brightness = search.lowest + np.arange(search.lanes), (in_cells(grey) + 2) // 4
+    costs = in_cells(plain_distances(narrow, right_narrow, disparities))
+    costs += (on_diagonals(plain_distances(wide, right_wide, disparities)) + 1) // 2
+    costs = np.minimum(costs, sgm_ops.MAX_COST)
+    sums = plain_sums(costs, brightness, Grid.of(left.shape).strip_rows)
+    textured = in_cells(narrow.any(-1)) | on_diagonals(wide.any(-1))
+    cells = plain_cells(costs, sums, textured, disparities)
 
     def steps(rows, columns):
         offsets = itertools.product(range(-rows, rows + 1), range(-columns, columns + 1))
@@ -125,6 +165,8 @@ def plain_match(left, right, search):
     near = abs(steps(1, 1)) <= sgm_ops.SAME_SLOPE
     mean = np.where(near, steps(1, 1), 0).sum(0) / np.maximum(near.sum(0), 1)
     cells = np.where(support >= sgm_ops.MIN_SUPPORT, cells + np.floor(mean + 0.5), np.nan)
+    plain_fill(cells, brightness, *sgm_ops.ROW_GAP)
+    plain_fill(cells.T, brightness.T, *sgm_ops.COLUMN_GAP)
     disparity = np.empty(grey.shape)
     for y, x in itertools.product((0, 1), repeat=2):
         pulls = np.array(
@@ -151,11 +193,13 @@ def test_equals_the_plain_version(height, width, channels, search, threads, seed
     left[:12, :12] = 255
     expected = plain_match(left, right, search)
     assert np.isfinite(expected).any()
-    np.testing.assert_array_equal(cpu.match(left, right, search, threads), expected)
+    found = cpu.match(left, right, [(Grid.of(left.shape), search)], threads)
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_a_sum_fits_in_a_byte():
-    assert 2 * sgm_ops.MAX_COST + 3.5 * sgm_ops.JUMP_PENALTY < 255
+    largest = 4 * sgm_ops.MAX_COST + 2 * (sgm_ops.ROW_JUMP[0] + sgm_ops.COLUMN_JUMP[0])
+    assert largest + sgm_ops.UNIQUENESS < 255
 
 
 def test_the_cloud_projects_back_onto_both_images():

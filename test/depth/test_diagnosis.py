@@ -4,7 +4,7 @@ import pytest
 from stereo_scenes import layered_pair
 
 from context_proposals.core.camera import StereoCamera
-from context_proposals.depth import diagnose
+from context_proposals.depth import StereoMatcher, diagnose, diagnosis, pair_fault
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +18,30 @@ def test_each_fault_is_named(pair):
     assert "swapped" in diagnose(right, left)
     assert "same" in diagnose(left, left)
     assert "unrectified, as matching points lie 5 rows" in diagnose(left, np.roll(right, 5, 0))
+
+
+def fault_of(left, right):
+    return pair_fault(left, right, StereoMatcher().measure(left, right))
+
+
+def test_the_matcher_gives_each_fault_away(pair):
+    left, right = pair
+    assert "swapped" in fault_of(right, left)
+    assert "same" in fault_of(left, left)
+    assert "unrectified" in fault_of(left, np.roll(right, 5, 0))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(lambda image: cv2.resize(image, (1920, 1080)), id="enlarged"),
+        pytest.param(lambda image: image // 12, id="dark"),
+        pytest.param(lambda image: np.pad(image, [(600, 0), (0, 0)]), id="mostly plain"),
+    ],
+)
+def test_a_sound_pair_is_not_searched_for_corners(pair, change, monkeypatch):
+    monkeypatch.setattr(diagnosis, "diagnose", lambda *_: "searched")
+    assert fault_of(*map(change, pair)) == ""
 
 
 def test_negative_disparities_are_right_for_some_cameras():
@@ -37,7 +61,7 @@ def test_no_verdict_without_evidence(pair):
 
 def test_kitti_pairs(data):
     raw = [cv2.imread(str(data / f"unrectified/{side}.jpg")) for side in ("left", "right")]
-    assert "unrectified" in diagnose(*raw)
+    assert "unrectified" in fault_of(*raw)
     folder = data / "kitti_stereo/val"
     for path in sorted((folder / "image_2").iterdir())[::2]:
         left, right = (

@@ -9,7 +9,7 @@ from stereo_scenes import layered_pair
 
 from context_proposals.core.camera import StereoCamera
 from context_proposals.core.settings import Settings
-from context_proposals.depth import StereoMatcher
+from context_proposals.depth import StereoMatcher, grid
 from context_proposals.runtime.cuda import device_copy
 
 
@@ -35,7 +35,7 @@ def test_the_simulator_equals_the_cpu():
 @pytest.mark.parametrize("capability", [(8, 7), (9, 0)], ids=["jetson_orin", "h100"])
 def test_kernels_compile_to_ptx(capability, monkeypatch):
     pytest.importorskip("numba_cuda")
-    from numba import cuda, float32, int16, int32, int64, types, uint8, uint16, uint32
+    from numba import cuda, float32, int16, int32, int64, types, uint8, uint16
 
     from context_proposals.depth import gpu_kernels as kernels
 
@@ -43,14 +43,14 @@ def test_kernels_compile_to_ptx(capability, monkeypatch):
     gpu = SimpleNamespace(compute_capability=capability)
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: gpu)
     size, lens = types.UniTuple(int64, 4), types.UniTuple(float32, 6)
-    pixels, codes, volumes, cells = uint8[::1], uint32[::1], uint16[::1], int16[::1]
+    pixels, codes, volumes, cells = uint8[::1], int64[::1], uint16[::1], int16[::1]
     for kernel, signature in [
-        (kernels.make_grey, (pixels, int64, int64, int64, size, pixels)),
         (kernels.describe, (pixels, size, int64, int64, codes)),
         (kernels.aggregate(128), (pixels, codes, size, int64, volumes)),
         (kernels.choose(128), (volumes, codes, size, int64, int32[::1], cells)),
         (kernels.despeckle, (cells, size, cells)),
-        (kernels.enlarge, (cells, size, int64, float32[::1])),
+        (kernels.fill, (cells, pixels, int64, int64, int64, int64, types.UniTuple(int64, 2))),
+        (kernels.enlarge, (cells, size, int64, int64, int64, types.boolean, float32[::1])),
         (kernels.cloud, (float32[::1], int64, int64, lens, float32[::1])),
     ]:
         ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=capability)
@@ -60,3 +60,5 @@ def test_kernels_compile_to_ptx(capability, monkeypatch):
 
 if __name__ == "__main__":
     equals_the_cpu((17, 29, 3), offset=-4, grey_right=True)
+    grid.MAX_PIXELS = 400  # Halves this pair, and adds the second pass.
+    equals_the_cpu((35, 27), offset=-1)

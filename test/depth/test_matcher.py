@@ -1,8 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numba.core import event
 from stereo_scenes import ground_disparity, layered_pair
 
@@ -11,7 +14,9 @@ from context_proposals.core.camera import StereoCamera
 from context_proposals.core.errors import InputError
 from context_proposals.core.settings import Settings
 from context_proposals.depth import Depth, StereoMatcher, locate
+from context_proposals.depth.grid import Grid
 from context_proposals.depth.matcher import search_range
+from context_proposals.depth.sgm_ops import ROW_GAP, UNKNOWN, fill_gaps
 from context_proposals.metrics.disparity_error import d1
 from context_proposals.synthetic import Street
 
@@ -32,7 +37,7 @@ def test_disparity_is_finer_than_a_pixel(matcher, truth):
 
 @pytest.mark.parametrize(
     ("metres", "width", "height", "share"),
-    [(30, 0.5, 1.7, 0.8), (50, 0.5, 1.7, 0.33), (30, 0.35, 1.1, 0.33), (15, 0.17, 1.5, 0.33)],
+    [(30, 0.5, 1.7, 0.8), (50, 0.5, 1.7, 0.45), (30, 0.35, 1.1, 0.5), (15, 0.17, 1.5, 0.6)],
     ids=["person", "far person", "child", "pole"],
 )
 @pytest.mark.parametrize("corner", [(150, 10), (151, 11)])
@@ -40,9 +45,54 @@ def test_small_things_keep_their_depth(matcher, metres, width, height, share, co
     """The hardest case: they have the background's brightness and texture."""
     x, y = corner
     box = (x, y, x + round(KITTI.fx * width / metres), y + round(KITTI.fy * height / metres))
-    pair = layered_pair((100, 240), 3.0, [(*box, float(KITTI.disparity(metres)))], noise=3)
-    depth = KITTI.depth(matcher.match(*pair))[box[1] : box[3], box[0] : box[2]]
+    layers = [(*box, float(KITTI.disparity(metres)))]
+    found = [matcher.match(*layered_pair((100, 240), 3.0, layers, seed, 3)) for seed in range(6)]
+    depth = KITTI.depth(np.array(found))[:, box[1] : box[3], box[0] : box[2]]
     assert np.mean(abs(depth / metres - 1) < 0.05) > share
+
+
+@pytest.mark.parametrize("baseline", [0.12, 0.54])
+def test_distant_people_keep_their_depth_in_a_large_image(matcher, baseline):
+    camera, ranges = StereoCamera(1100, 1100, 960, 270, baseline), [10, 20, 30]
+    people = [
+        (301 * n, 200, 301 * n + 550 // z, 200 + 1870 // z, float(camera.disparity(z)))
+        for n, z in enumerate(ranges, 1)
+    ]
+    pair = layered_pair((541, 1919), float(camera.disparity(160)), people, noise=2)
+    depth = camera.depth(matcher.match(*pair, camera))
+    found = [np.nanmedian(depth[top:bottom, left:right]) for left, top, right, bottom, _ in people]
+    assert found == pytest.approx(ranges, rel=0.05)
+
+
+@settings(max_examples=25)
+@given(
+    height=st.integers(130, 200),
+    width=st.integers(200, 300),
+    most_pixels=st.sampled_from([4000, 16000]),
+    offset=st.floats(-9, 9),
+    baseline=st.sampled_from([0.1, 2]),
+    threads=st.integers(1, 4),
+)
+def test_a_reduced_pair_gives_full_size_pixels(
+    height, width, most_pixels, offset, baseline, threads
+):
+    camera, truth = StereoCamera(700, 700, 100, 60, baseline, offset), offset + 13.3
+    pair = layered_pair((height, width), truth, [(0, height // 2, width + 99, height, truth + 9)])
+    with patch("context_proposals.depth.grid.MAX_PIXELS", most_pixels):
+        found = StereoMatcher(Settings(device="cpu", threads=threads)).match(*pair, camera)
+    assert found.shape == (height, width)
+    for rows, expected in (
+        (np.s_[: height // 2 - 16], truth),
+        (np.s_[height // 2 + 16 :], truth + 9),
+    ):
+        assert np.mean(abs(found[rows, 48:] - expected) < 1.5) > 0.9
+
+
+@pytest.mark.parametrize(("level", "is_filled"), [(128, True), (20, False)])
+def test_a_plain_thing_does_not_take_the_depth_of_a_wall_that_looks_different(level, is_filled):
+    cells, brightness = np.int16([320, *[UNKNOWN] * 9, 330]), np.uint8([128, *[level] * 9, 128])
+    fill_gaps(cells, brightness, 0, 1, len(cells), ROW_GAP)
+    assert list(cells[1:-1]) == (list(range(321, 330)) if is_filled else [UNKNOWN] * 9)
 
 
 def test_what_the_right_camera_cannot_see_is_unknown(matcher):
@@ -79,7 +129,7 @@ def test_principal_points_may_differ(matcher, offset):
     ],
 )
 def test_the_range_follows_the_camera(width, camera, min_depth, expected):
-    assert search_range(width, camera, min_depth) == expected
+    assert search_range(Grid.of((100, width)), camera, min_depth) == expected
 
 
 def test_a_surface_at_min_depth_is_measured():
@@ -90,10 +140,10 @@ def test_a_surface_at_min_depth_is_measured():
 
 def test_impossible_ranges_name_their_cause():
     with pytest.raises(InputError, match=r"min_depth.*0\.38 or more"):
-        search_range(1242, KITTI, 0.1)
-    assert search_range(1242, KITTI, 0.38).lanes == 1024
+        search_range(Grid.of((375, 1242)), KITTI, 0.1)
+    assert search_range(Grid.of((375, 1242)), KITTI, 0.38).lanes == 1024
     with pytest.raises(InputError, match="principal points"):
-        search_range(640, StereoCamera(700, 700, 300, 170, 0.5, 900), 0)
+        search_range(Grid.of((480, 640)), StereoCamera(700, 700, 300, 170, 0.5, 900), 0)
 
 
 def test_callers_on_many_threads_get_their_own_results(matcher):
@@ -153,4 +203,4 @@ def test_fewer_errors_than_opencv_on_kitti(matcher, data):
         found = peer.compute(*(np.pad(grey, [(0, 0), (128, 0)], "edge") for grey in greys))[:, 128:]
         ours.append((matcher.match(*pair), truth))
         theirs.append((np.where(found >= 0, found / 16, np.nan), truth))
-    assert d1(ours) <= 0.7 * d1(theirs)
+    assert d1(ours) <= 0.5 * d1(theirs)

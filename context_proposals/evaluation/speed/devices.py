@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from context_proposals.core.boxes import Boxes, iou
+from context_proposals.depth.grid import Grid
 from context_proposals.depth.matcher import search_range
 from context_proposals.evaluation.report import Finding, Table
 from context_proposals.evaluation.speed.workload import Workload, every_output
@@ -104,8 +105,9 @@ def _resident_stereo(work: Workload) -> Table:
     from context_proposals.runtime.cuda.device_buffer import synchronize
 
     frame: Any = work.frames[0]
-    search = search_range(frame.left.shape[1], frame.camera, work.settings.min_depth)
-    workspace = gpu.Workspace(frame.left.shape, frame.right.shape, search)
+    grid = Grid.of(frame.left.shape)
+    search = search_range(grid, frame.camera, work.settings.min_depth)
+    workspace = gpu.Workspace(grid, search)
     workspace.upload(frame.left, frame.right)
 
     def match(_: int) -> None:

@@ -13,6 +13,7 @@ from context_proposals.core.boxes import Boxes
 from context_proposals.core.frame import Frame
 from context_proposals.core.images import grey
 from context_proposals.depth import locate
+from context_proposals.depth.grid import Grid
 from context_proposals.depth.matcher import search_range
 from context_proposals.detectors import DetectorSettings, load_detector
 from context_proposals.evaluation import baselines
@@ -84,7 +85,9 @@ def sizes(work: Workload) -> dict[str, Finding]:
         fewer = replace(work, frames=frames, calls=max(3, work.calls * 100_000 // (height * width)))
         rivals = {"whole frame": _whole(pipeline, frames), "stereo": _stereo(pipeline, frames)}
         times = fewer.timed(name, {**rivals, **_opencv(frames)})
-        _, disparities = search_range(width, frames[0].camera, work.settings.min_depth)
+        grid = Grid.of((height, width))
+        search = search_range(grid, frames[0].camera, work.settings.min_depth)
+        disparities = grid.scale_x * search.lanes
         rows[name] = {
             "disparities": disparities,
             **{rival: taken["median"] for rival, taken in times.items()},
