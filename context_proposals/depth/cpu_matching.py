@@ -1,7 +1,7 @@
 """Semi-global matching (Hirschmüller 2008) of a strip of cells, in vectors of 64 lanes.
 
-A strip is swept downwards, which stores that path, and then upwards, where each row gets its
-other three paths and is finished. `sgm_ops.py` defines the result.
+A strip is swept downwards, which stores its costs and that path, and then upwards, where each
+row gets its other three paths and is finished. `sgm_ops.py` defines the result.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ from context_proposals.depth.sgm_ops import (
     ROW_STEP,
     RUN_UP,
     UNIQUENESS,
+    UNKNOWN,
 )
 from context_proposals.depth.simd import (
     LANES,
@@ -53,8 +54,11 @@ _jump_penalty = inlined(sgm_ops.jump_penalty)
 _subpixel = inlined(sgm_ops.subpixel)
 _is_match = inlined(sgm_ops.is_match)
 
+USUAL_LANES = (64, 128, 192)  # Each has its own kernel, which is a fifth faster.
 _CODE_ROWS = 4  # Of one image for a row of cells: two narrow, then two wide.
-_WORK_ROWS = 4  # Costs, and the upward, rightward and leftward paths.
+# Rows of the volume: a run-up's costs, and the upward, rightward and leftward paths. The costs
+# and the downward path of each of the strip's rows follow.
+_WORK_ROWS = 4
 
 
 def match_strips(
@@ -68,13 +72,14 @@ def match_strips(
 ) -> None:
     """Write some strips' matches into the padded `cells`."""
     strip, columns, (lowest, lanes) = grid.strip_rows, grid.columns, search
-    volume = _aligned(_WORK_ROWS + strip, columns, lanes)
+    volume = _aligned(_WORK_ROWS + 2 * strip, columns, lanes)
     codes = np.zeros((2, _CODE_ROWS, 2 * columns + lanes + LANES), np.uint8)
     rivals = np.empty(2 * (columns + lanes) + LANES, np.uint8)
     notes = np.empty(2 * columns, np.int16)
+    match_strip = _KERNELS.get(lanes, _KERNELS[0])
     for top in range(start * strip, stop * strip, strip):
         bottom = min(top + strip, grid.rows)
-        _match_strip(planes, brightness, lowest, top, bottom, volume, codes, rivals, notes, cells)
+        match_strip(planes, brightness, lowest, top, bottom, volume, codes, rivals, notes, cells)
 
 
 def _aligned(*shape: int) -> np.ndarray:
@@ -85,7 +90,7 @@ def _aligned(*shape: int) -> np.ndarray:
 
 
 @inlined
-def _fill_codes(grey: Any, stride: int, wide: int, count: int, codes: Any) -> None:
+def _fill_census(grey: Any, stride: int, wide: int, count: int, codes: Any) -> None:
     """The census of `count` pixels, and then zeros. Both pointers need a vector to spare."""
     for x in range(0, count, LANES):
         centre, code = load(grey, x), splat(0)
@@ -98,11 +103,26 @@ def _fill_codes(grey: Any, stride: int, wide: int, count: int, codes: Any) -> No
 
 
 @inlined
-def _fill_costs(codes: Any, span: int, columns: int, lanes: int, costs: Any) -> None:
-    """A row's costs, from the two images' rows of codes, which lie `span` apart."""
+def _fill_codes(
+    grey: Any, stride: int, plane: int, width: int, lanes: int, shift: int, span: int, codes: Any
+) -> None:
+    """Both images' rows of codes for a row of cells; the right image's moved by `shift`."""
+    for index in range(2 * _CODE_ROWS):
+        moves = shift if index >= _CODE_ROWS else 0
+        first, stop = max(-moves, 0), min(width, width + lanes - moves)
+        source = moved(grey, (index >> 1) * plane + (index & 1) * stride + first)
+        target = moved(codes, index * span + first + moves)
+        _fill_census(source, stride, index >> 1 & 1, stop - first, target)
+
+
+@inlined
+def _fill_costs(codes: Any, span: int, columns: int, lanes: int, costs: Any, bits: Any) -> None:
+    """A row's costs, from rows of codes that lie `span` apart, and each cell's `bits` in one."""
     right = moved(codes, _CODE_ROWS * span)
     for column in range(columns):
         x = 2 * column
+        narrow = codes[x] | codes[x + 1] | codes[x + span] | codes[x + span + 1]
+        bits[column] = narrow | codes[x + 2 * span] | codes[x + 3 * span + 1]
         for lane in range(0, lanes, LANES):
             cost = splat(0)
             for at in (x + 2 * span, x + 3 * span + 1):
@@ -174,89 +194,103 @@ def _best_lane(sums: Any, lanes: int, best: int) -> tuple[int, int]:
     return first, close
 
 
-@kernel
-@depends_on(sgm_ops, simd)
-def _match_strip(
-    planes: np.ndarray,
-    brightness: np.ndarray,
-    lowest: int,
-    top: int,
-    bottom: int,
-    volume: np.ndarray,
-    code_rows: np.ndarray,
-    rivals: np.ndarray,
-    notes: np.ndarray,
-    cells: np.ndarray,
+@inlined
+def _walk_row(costs: Any, brightness: Any, columns: int, lanes: int, paths: Any) -> None:
+    """The rightward and the leftward path. They take turns, as each step waits for the last."""
+    floor = other_floor = 0
+    for index in range(2 * columns):
+        way, steps = 1 - 2 * (index & 1), (ROW_STEP, ROW_STEP)
+        column = columns - 1 - (index >> 1) if index & 1 else index >> 1
+        jump = (index > 1) * _jump_penalty(brightness[column], brightness[column - way], ROW_JUMP)
+        own, path = (
+            moved(costs, column * lanes),
+            moved(paths, ((index & 1) * columns + column) * lanes),
+        )
+        reached = _extend(moved(path, -way * lanes), floor, steps, jump, own, lanes, path)
+        floor, other_floor = other_floor, reached
+
+
+@inlined
+def _choose(
+    costs: Any, sums: Any, bests: Any, rivals: Any, columns: int, lanes: int, shift: int, cells: Any
 ) -> None:
-    (_, columns, lanes), span = volume.shape, code_rows.shape[2]
-    _, _, lines, stride = planes.shape
-    rows, size, pitch = len(cells) - 2 * MARGIN, columns * lanes, cells.shape[1]
-    shift = lowest + lanes - 1  # Lane k of the cell at x then meets the right code at x + k.
-    codes, costs, floors = pointer(code_rows), pointer(volume), pointer(notes)
-    upward, sums, bests = moved(costs, size), moved(costs, 3 * size), moved(floors, columns)
-    highest, deepest = max(top - RUN_UP, 0), min(bottom + RUN_UP, rows) - 1
-
-    for turn in range(bottom - highest + deepest + 1 - top):
-        falling = highest + turn < bottom
-        row = highest + turn if falling else deepest - (highest + turn - bottom)
-        for index in range(2 * _CODE_ROWS):
-            moves = shift if index >= _CODE_ROWS else 0
-            first, stop = max(-moves, 0), min(2 * columns, 2 * columns + lanes - moves)
-            line = (index >> 1) * lines + 2 * (MARGIN + row) + (index & 1)
-            grey = moved(pointer(planes), line * stride + 2 * MARGIN + first)
-            target = moved(codes, index * span + first + moves)
-            _fill_codes(grey, stride, index >> 1 & 1, stop - first, target)
-        _fill_costs(codes, span, columns, lanes, costs)
-
-        origin = (MARGIN + row) * pitch + MARGIN
-        level = moved(pointer(brightness), origin)
-        downward = moved(costs, (_WORK_ROWS + max(row - top, 0)) * size)
-        source, path, back, steps = upward, upward, pitch, (GROUND_STEP, OVERHANG_STEP)
-        if falling:
-            source, path = moved(downward, -size if row > top else 0), downward
-            back, steps = -pitch, (OVERHANG_STEP, GROUND_STEP)
-        begun = row != (highest if falling else deepest)
-        for column in range(columns):
-            at = column * lanes
-            jump = begun * _jump_penalty(level[column], level[column + back], COLUMN_JUMP)
-            floors[column] = _extend(
-                moved(source, at),
-                floors[column],
-                steps,
-                jump,
-                moved(costs, at),
-                lanes,
-                moved(path, at),
-            )
-        if falling or row >= bottom:
-            continue
-
-        # Each step of a path waits for the last, so the two directions take turns.
-        floor = other_floor = 0
-        for index in range(2 * columns):
-            way = 1 - 2 * (index & 1)
-            column = columns - 1 - (index >> 1) if index & 1 else index >> 1
-            jump = (index > 1) * _jump_penalty(level[column], level[column - way], ROW_JUMP)
-            own = moved(costs, column * lanes)
-            path = moved(own, (2 + (index & 1)) * size)
-            source, steps = moved(path, -way * lanes), (ROW_STEP, ROW_STEP)
-            floor, other_floor = other_floor, _extend(source, floor, steps, jump, own, lanes, path)
-
-        _sum_paths(upward, size, downward, columns, lanes, pointer(rivals), bests)
-        found = moved(pointer(cells), origin)
-        for column in range(columns):
-            x, code = 2 * column, 0
-            lane, close = _best_lane(moved(sums, column * lanes), lanes, bests[column])
-            at = column * lanes + lane
-            around = sums[at - 1], sums[at], sums[at + 1] if lane < lanes - 1 else np.uint8(255)
-            for bits in (x, x + 1, x + span, x + span + 1, x + 2 * span, x + 3 * span + 1):
-                code |= codes[bits]
-            seen = (x + lane >= shift) & (x + lane - shift < 2 * columns)
+    """Replace each cell's census bits by its value."""
+    for column in range(columns):
+        lane, close = _best_lane(moved(sums, column * lanes), lanes, bests[column])
+        at, met = column * lanes + lane, 2 * column + lane
+        around = sums[at - 1], sums[at], sums[at + 1] if lane < lanes - 1 else np.uint8(255)
+        seen, value = (met >= shift) & (met - shift < 2 * columns), np.int16(UNKNOWN)
+        if _is_match(cells[column], lane, close, around, rivals[met], seen):
             left, right = at - lanes * (column > 0), at + lanes * (column < columns - 1)
-            if _is_match(code, lane, close, around, pointer(rivals)[x + lane], seen):
-                raw = (
-                    costs[left - 1] + costs[at - 1] + costs[right - 1],
-                    costs[left] + costs[at] + costs[right],
-                    costs[left + 1] + costs[at + 1] + costs[right + 1],
+            raw = (
+                costs[left - 1] + costs[at - 1] + costs[right - 1],
+                costs[left] + costs[at] + costs[right],
+                costs[left + 1] + costs[at + 1] + costs[right + 1],
+            )
+            value = _subpixel(lane, lanes, around, raw)
+        cells[column] = value
+
+
+def _strip_kernel(fixed_lanes: int) -> Any:
+    """The kernel for this many lanes, or for any number if that is 0."""
+
+    @kernel
+    @depends_on(sgm_ops, simd)
+    def match_strip(
+        planes: np.ndarray,
+        brightness: np.ndarray,
+        lowest: int,
+        top: int,
+        bottom: int,
+        volume: np.ndarray,
+        code_rows: np.ndarray,
+        rival_row: np.ndarray,
+        notes: np.ndarray,
+        cells: np.ndarray,
+    ) -> None:
+        rows, columns, span = cells.shape[0] - 2 * MARGIN, volume.shape[1], code_rows.shape[2]
+        lanes = fixed_lanes if fixed_lanes else volume.shape[2]
+        shift = lowest + lanes - 1  # Lane k of the cell at x then meets the right code at x + k.
+        work, codes, rivals = pointer(volume), pointer(code_rows), pointer(rival_row)
+        floors = pointer(notes)
+        size, pitch, bests = columns * lanes, columns + 2 * MARGIN, moved(floors, columns)
+        upward, plane = moved(work, size), 4 * pitch * (rows + 2 * MARGIN)
+        highest, deepest = max(top - RUN_UP, 0), min(bottom + RUN_UP, rows) - 1
+        for turn in range(bottom - highest + deepest + 1 - top):
+            falling = highest + turn < bottom
+            row = highest + turn if falling else deepest - (highest + turn - bottom)
+            inside, origin = top <= row < bottom, (MARGIN + row) * pitch + MARGIN
+            downward = moved(work, (_WORK_ROWS + 2 * max(row - top, 0) + 1) * size)
+            costs, level = (
+                moved(downward, -size) if inside else work,
+                moved(pointer(brightness), origin),
+            )
+            found = (
+                moved(pointer(cells), origin) if inside else bests
+            )  # Other strips' cells are not ours.
+            if falling or not inside:
+                grey = moved(pointer(planes), 4 * (MARGIN + row) * pitch + 2 * MARGIN)
+                _fill_codes(grey, 2 * pitch, plane, 2 * columns, lanes, shift, span, codes)
+                _fill_costs(codes, span, columns, lanes, costs, found)
+
+            source, path, back, steps = upward, upward, pitch, (GROUND_STEP, OVERHANG_STEP)
+            if falling:
+                source, path = moved(downward, -2 * size if row > top else 0), downward
+                back, steps = -pitch, (OVERHANG_STEP, GROUND_STEP)
+            begun = row != (highest if falling else deepest)
+            for column in range(columns):
+                at, floor = column * lanes, floors[column]
+                jump = begun * _jump_penalty(level[column], level[column + back], COLUMN_JUMP)
+                floors[column] = _extend(
+                    moved(source, at), floor, steps, jump, moved(costs, at), lanes, moved(path, at)
                 )
-                found[column] = _subpixel(lane, lanes, around, raw)
+
+            if inside and not falling:
+                _walk_row(costs, level, columns, lanes, moved(upward, size))
+                _sum_paths(upward, size, downward, columns, lanes, rivals, bests)
+                _choose(costs, moved(upward, 2 * size), bests, rivals, columns, lanes, shift, found)
+
+    return match_strip
+
+
+_KERNELS = {lanes: _strip_kernel(lanes) for lanes in (0, *USUAL_LANES)}

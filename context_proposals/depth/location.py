@@ -8,7 +8,7 @@ from context_proposals.core.boxes import Boxes
 from context_proposals.core.classes import VEHICLES
 from context_proposals.depth import cpu, sgm_ops
 from context_proposals.depth.geometry import Depth
-from context_proposals.runtime.compiled import depends_on, kernel, read_only
+from context_proposals.runtime.compiled import depends_on, inlined, kernel, read_only
 
 GRID = 20  # Samples along each side of a box.
 MIN_SAMPLES = 8
@@ -32,46 +32,67 @@ def locate(depth: Depth | None, boxes: Boxes, grid: int = GRID) -> tuple[np.ndar
         # Scaled so that `floor @ point` is -1 on the ground and 0 at the camera's height.
         floor = ground.normal / ground.height if ground else np.zeros(3)
         cars = [str(name).lower() in VEHICLES for name in boxes.names]
-        _locate(
-            read_only(depth.disparity),
-            sgm_ops.as_floats(depth.camera),
-            read_only(floor, np.float64),
-            read_only(boxes.xyxy),
-            read_only(cars, bool),
-            grid,
-            centres,
-            sizes,
+        camera, (height, width) = sgm_ops.as_floats(depth.camera), depth.disparity.shape
+        finite = np.isfinite(boxes.xyxy).all(axis=1, keepdims=True)
+        xyxy = np.clip(np.where(finite, boxes.xyxy, 0), 0, [width, height] * 2)
+        xyxy, depths = read_only(xyxy, np.float64), np.empty((len(boxes), grid * grid), np.float32)
+        _sample(
+            read_only(depth.disparity), camera, read_only(floor, np.float64), xyxy, grid, depths
         )
+        order, shares = np.argsort(depths), (np.arange(grid) + 0.5) / grid
+        middle = shares * (1 - shares)
+        weights = np.outer(middle, middle**2).take(order)
+        depths = np.take_along_axis(depths, order, axis=1)
+        _locate(camera, xyxy, read_only(cars, bool), depths, weights, centres, sizes)
     return centres, sizes
 
 
 @kernel
 @depends_on(sgm_ops)
-def _locate(
+def _sample(
     disparity: np.ndarray,
     camera: tuple[float, ...],
     floor: np.ndarray,
     xyxy: np.ndarray,
-    cars: np.ndarray,
     grid: int,
+    depths: np.ndarray,
+) -> None:
+    """Each box's depths, row by row. They are infinite where unknown or on the ground."""
+    height, width = disparity.shape
+    for n in range(len(xyxy)):
+        left, top, right, bottom = xyxy[n, 0], xyxy[n, 1], xyxy[n, 2], xyxy[n, 3]
+        for row in range(grid):
+            v = min(int(top + (row + 0.5) / grid * (bottom - top)), height - 1)
+            for column in range(grid):
+                u = min(int(left + (column + 0.5) / grid * (right - left)), width - 1)
+                x, y, z = cpu.back_project(disparity[v, u], u, v, camera)
+                clear = floor[0] * x + floor[1] * y + floor[2] * z + 1 > GROUND_CLEARANCE
+                depths[n, row * grid + column] = z if z > 0 and clear else np.inf
+
+
+@kernel
+def _locate(
+    camera: tuple[float, ...],
+    xyxy: np.ndarray,
+    cars: np.ndarray,
+    depths: np.ndarray,
+    weights: np.ndarray,
     centres: np.ndarray,
     sizes: np.ndarray,
 ) -> None:
+    """`depths` ascend in each box's row, and `weights` follow them."""
     fx, fy, cx, cy, baseline, _ = camera
     for n in range(len(xyxy)):
-        if not np.isfinite(xyxy[n]).all():
-            continue
-        left, right = max(xyxy[n, 0], 0), min(xyxy[n, 2], disparity.shape[1])
-        top, bottom = max(xyxy[n, 1], 0), min(xyxy[n, 3], len(disparity))
-        if right <= left or bottom <= top:
-            continue
-        depths, weights = _samples(disparity, camera, floor, left, top, right, bottom, grid)
-        if len(depths) < MIN_SAMPLES:
+        left, top, right, bottom = xyxy[n, 0], xyxy[n, 1], xyxy[n, 2], xyxy[n, 3]
+        count = 0
+        while count < depths.shape[1] and depths[n, count] < np.inf:
+            count += 1
+        if right <= left or bottom <= top or count < MIN_SAMPLES:
             continue
         across, down = (right - left) / fx, (bottom - top) / fy  # Metres a metre of depth.
         # An object is no deeper than its box is large; a car may be seen end on.
         relief = max(across, down) if cars[n] else min(across, down)
-        near = _near_face(depths, weights, relief, DISPARITY_NOISE / (fx * baseline))
+        near = _near_face(depths[n], weights[n], count, relief, DISPARITY_NOISE / (fx * baseline))
         width, height = across * near, down * near
         length = min(width, height)
         if cars[n]:
@@ -83,48 +104,24 @@ def _locate(
         # The box's edge that is farther from the optical axis belongs to the near face.
         x_left, x_right = (left - cx) / fx * near, (right - cx) / fx * near
         x = x_right - width / 2 if x_left + x_right > 0 else x_left + width / 2
-        centres[n] = x, ((top + bottom) / 2 - cy) / fy * near, near + length / 2
-        sizes[n] = width, height, length
+        y = ((top + bottom) / 2 - cy) / fy * near
+        centres[n, 0], centres[n, 1], centres[n, 2] = x, y, near + length / 2
+        sizes[n, 0], sizes[n, 1], sizes[n, 2] = width, height, length
 
 
-@kernel
-@depends_on(sgm_ops)
-def _samples(
-    disparity: np.ndarray,
-    camera: tuple[float, ...],
-    floor: np.ndarray,
-    left: float,
-    top: float,
-    right: float,
-    bottom: float,
-    grid: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """A box's depths above the ground, in ascending order, weighted towards its middle."""
-    depths, weights, count = np.empty(grid * grid), np.empty(grid * grid), 0
-    for row in range(grid):
-        for column in range(grid):
-            s, t = (column + 0.5) / grid, (row + 0.5) / grid
-            u = min(int(left + s * (right - left)), disparity.shape[1] - 1)
-            v = min(int(top + t * (bottom - top)), len(disparity) - 1)
-            x, y, z = cpu.back_project(disparity[v, u], u, v, camera)
-            if z > 0 and floor[0] * x + floor[1] * y + floor[2] * z + 1 > GROUND_CLEARANCE:
-                depths[count], weights[count] = z, (s * (1 - s)) ** 2 * t * (1 - t)
-                count += 1
-    order = np.argsort(depths[:count])
-    return depths[order], weights[order]
-
-
-@kernel
-def _near_face(depths: np.ndarray, weights: np.ndarray, relief: float, noise: float) -> float:
+@inlined
+def _near_face(
+    depths: np.ndarray, weights: np.ndarray, count: int, relief: float, noise: float
+) -> float:
     """The front of the heaviest slab of depths. One at z is `relief * z + noise * z * z` thick."""
     first = last = stop = 0
     heaviest = weight = 0.0
-    for start in range(len(depths)):
-        z = depths[start]
-        while stop < len(depths) and depths[stop] <= z + min(relief, 0.5) * z + noise * z * z:
+    for start in range(count):
+        z = np.float64(depths[start])
+        while stop < count and depths[stop] <= z + min(relief, 0.5) * z + noise * z * z:
             weight += weights[stop]
             stop += 1
         if weight > heaviest:
             heaviest, first, last = weight, start, stop
         weight -= weights[start]
-    return depths[first + int(NEAR_QUANTILE * (last - first))]
+    return np.float64(depths[first + int(NEAR_QUANTILE * (last - first))])

@@ -13,6 +13,7 @@ from context_proposals.core.errors import InputError
 from context_proposals.core.images import check_pair, checked_image
 from context_proposals.core.settings import Settings
 from context_proposals.depth import cpu
+from context_proposals.depth.cpu_matching import USUAL_LANES
 from context_proposals.depth.geometry import Depth
 from context_proposals.depth.grid import Grid, Search
 from context_proposals.depth.location import locate
@@ -78,6 +79,9 @@ class StereoMatcher:
         height, width = _WARM_UP_SHAPE
         camera = StereoCamera(width, width, width / 2, 0, baseline=0.5)
         blank = np.zeros(_WARM_UP_SHAPE, np.uint8)
+        if self.device == "cpu":
+            for lanes in (*USUAL_LANES, MAX_DISPARITIES):
+                cpu.match(blank, blank, [(Grid.of(blank.shape), Search(0, lanes))], threads=1)
         floor = np.outer(np.arange(height), np.ones(width))
         wall = Depth(np.full((width, width), 16.0), camera)
         for depth in (self.measure(blank, blank, camera), Depth(floor, camera), wall):

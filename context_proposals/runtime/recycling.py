@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 # Idle blocks of one size, and sizes. A change of image size lets the old size's memory go.
-_SPARES, _SIZES = 4, 4
+_SPARES, _SIZES = 4, 12
 _LEAST_BYTES = 1 << 20
 
 

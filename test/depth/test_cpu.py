@@ -33,7 +33,7 @@ cells, grey, volume = int16[:, ::1], uint8[:, ::1], uint8[:, :, ::1]
 planes, scratch = uint8[:, :, :, ::1], (volume, volume, uint8[::1], int16[::1])
 strip = planes, grey, int64, int64, int64, *scratch, cells
 for kernel, signature in [
-    (cpu_matching._match_strip, strip),
+    (cpu_matching._KERNELS[128], strip),
     (cpu._despeckle, (int64, int64, cells, cells)),
     (cpu._cloud, (float32[:, ::1], types.UniTuple(float32, 6), float32[:, :, ::1])),
 ]:
@@ -182,7 +182,7 @@ def plain_match(left, right, search):
     height=st.integers(16, 70),
     width=st.integers(24, 150),
     channels=st.sampled_from([(), (3,)]),
-    search=st.builds(Search, st.integers(-12, 5), st.sampled_from([64, 128, 192])),
+    search=st.builds(Search, st.integers(-12, 5), st.sampled_from([64, 128, 192, 256])),
     threads=st.integers(1, 5),
     seed=st.integers(0, 99),
 )
