@@ -84,9 +84,11 @@ class Grid(NamedTuple):
         missing = -self.height % scale_y, -self.width % scale_x
         if any(missing):
             small = cv2.copyMakeBorder(small, 0, missing[0], 0, missing[1], cv2.BORDER_REPLICATE)
-        while scale_y > 1:
-            halved = small.shape[1] // min(scale_x, 2), len(small) // 2
-            small, scale_y, scale_x = cv2.resize(small, halved), scale_y // 2, max(scale_x // 2, 1)
+        while scale_x > 1:
+            halved = small.shape[1] // 2, len(small) // 2
+            small, scale_y, scale_x = cv2.resize(small, halved), scale_y // 2, scale_x // 2
+        while scale_y > 1:  # `resize` is several times slower on one axis alone.
+            small, scale_y = cv2.addWeighted(small[::2], 0.5, small[1::2], 0.5, 0), scale_y // 2
         before = 2 * MARGIN
         below, right = before + len(small) % 2, before + small.shape[1] % 2
         cv2.copyMakeBorder(small, before, below, before, right, cv2.BORDER_REPLICATE, planes[0])

@@ -7,18 +7,19 @@ upright gathers its votes in one cell. A cell counts if it is tall, or if it is 
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import cv2
-import numba
 import numpy as np
 
 from context_proposals.core.camera import StereoCamera
 from context_proposals.depth import cpu, sgm_ops
 from context_proposals.depth.ground import GroundPlane
-from context_proposals.runtime.compiled import depends_on, kernel, read_only
+from context_proposals.runtime.compiled import depends_on, inlined, kernel, read_only
 
 MAX_POINTS = 4000
-SPACING = math.radians(0.25)  # Between the rays that are sampled: 9 cm at 20 m.
+# Between the rays that are sampled, down and across: 9 and 6 cm at 20 m.
+ROW_SPACING, COLUMN_SPACING = math.radians(0.25), math.radians(0.16)
 MAX_RANGE = 40.0  # Metres.
 MIN_PARALLAX = 1.0  # Pixels. With less, a point may be the sky.
 GROUND_NOISE = 1.0  # Pixels of disparity: twice the matcher's.
@@ -34,12 +35,13 @@ BINS_PER_ROOT, MAX_PARALLAX = 10, 1024
 GROUND_BINS = (2, 6)  # The ground just before a cell lies from and up to this many bins nearer.
 # A matcher spreads an object's depth over the plain background beside it, so a vote's weight is
 # the image's relative contrast there. Even the plainest surface keeps a share.
-FULL_CONTRAST, DARK_LEVEL, MIN_WEIGHT, WEIGHT_WITHOUT_IMAGE = 0.2, 20, 0.2, 0.4
-TALL_VOTES = 2.0
+FULL_CONTRAST, DARK_LEVEL, MIN_WEIGHT, WEIGHT_WITHOUT_IMAGE = 0.2, 60, 0.15, 0.3
+TALL_VOTES = 1.4
 # That fringe also has less than this share of the votes of a column this near.
-FRINGE_SHARE, FRINGE_COLUMNS = 0.4, 2
-WIDE_COLUMNS = 4  # A low thing must reach this many columns to either side of its middle.
-SKIRT_COLUMNS = 8  # This near to a tall thing, a low one is its depth spreading over the ground.
+FRINGE_SHARE, FRINGE_COLUMNS = 0.5, 2
+WIDE = math.radians(0.95)  # A low thing must reach this far to either side of its middle.
+SKIRT = math.radians(2.5)  # This near to a tall thing, a low one is its depth on the ground.
+SKIRT_VOTES = 2.5  # What has fewer may itself be a part of the low thing.
 
 _NO_IMAGE = np.empty((0, 0, 1), np.uint8)
 
@@ -60,16 +62,35 @@ def find_obstacles(
         plane = np.append(ground.normal, ground.height).astype(np.float32)
         rise = min(max(RISE * ground.height, MIN_RISE), MAX_RISE)
         highest = max(CEILING, ground.height + HEADROOM)
-    step = max(round(SPACING * camera.fx), math.ceil(2 * disparity.shape[1] / MAX_POINTS))
-    disparity, rig = read_only(disparity), sgm_ops.as_floats(camera)
+    down = max(round(ROW_SPACING * camera.fy), 1)
+    across = max(round(COLUMN_SPACING * camera.fx), math.ceil(2 * disparity.shape[1] / MAX_POINTS))
+    grid = read_only(disparity[down // 2 :: down, across // 2 :: across])
+    rig, steps = sgm_ops.as_floats(camera), (down, across)
+    levels, (heights, depths) = (
+        np.empty(grid.shape, np.int16),
+        np.empty((2, *grid.shape), np.float32),
+    )
+    _measure(grid, rig, plane, steps, levels, heights, depths)
+
+    shape = (GROUND_BINS[1] + levels.max(initial=0), grid.shape[1])
+    (votes, *floor), raised = np.zeros((3, *shape), np.float32), np.zeros(shape, np.uint8)
+    samples = np.empty((grid.size, 4), np.int16)
     pixels = read_only(_NO_IMAGE if image is None else np.atleast_3d(image))
-    samples, votes, raised = _vote(disparity, pixels, rig, plane, rise, highest, step)
-    if not len(samples):
+    # The ground's own points scatter by this much for each metre of depth.
+    scatter = GROUND_NOISE * ground.height / (camera.fx * camera.baseline) if ground else 0.0
+    limits = float(rise), float(highest), float(scatter)
+    count = _vote(levels, heights, depths, pixels, steps, limits, *floor, votes, raised, samples)
+    if not count:
         return np.empty((0, 3), np.float32)
-    return _thinned(disparity, rig, step, samples, *_tall_and_wide(votes, raised))
+
+    tall, wide = _tall_and_wide(votes, raised, camera.fx / across)
+    points, nearest = np.empty((MAX_POINTS, 3), np.float32), np.full(grid.shape[1], -1)
+    return points[: _thin(grid, rig, steps, samples[:count], tall, wide, nearest, points)]
 
 
-def _tall_and_wide(votes: np.ndarray, raised: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _tall_and_wide(
+    votes: np.ndarray, raised: np.ndarray, columns_a_radian: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Two uint8 masks of the map's cells."""
 
     def window(bins: int, columns: int) -> np.ndarray:
@@ -77,37 +98,34 @@ def _tall_and_wide(votes: np.ndarray, raised: np.ndarray) -> tuple[np.ndarray, n
 
     own, strongest = cv2.dilate(votes, window(1, 0)), cv2.dilate(votes, window(1, FRINGE_COLUMNS))
     tall = ((votes >= TALL_VOTES) & (own >= FRINGE_SHARE * strongest)).view(np.uint8)
-    width = 2 * WIDE_COLUMNS + 1
+    width = 2 * max(round(WIDE * columns_a_radian), 1) + 1
     runs = cv2.boxFilter(raised, -1, (width, 1), normalize=False) >= width - 1  # Noise makes gaps.
-    wide = runs > cv2.dilate(tall, window(1, SKIRT_COLUMNS))
+    skirted = tall & (votes >= SKIRT_VOTES)
+    wide = runs > cv2.dilate(skirted, window(1, round(SKIRT * columns_a_radian)))
     return tall, wide.view(np.uint8)
 
 
 @kernel
-@depends_on(sgm_ops)
 def _vote(
-    disparity: np.ndarray,
+    levels: np.ndarray,
+    heights: np.ndarray,
+    depths: np.ndarray,
     image: np.ndarray,
-    camera: tuple[float, ...],
-    plane: np.ndarray,
-    rise: float,
-    highest: float,
-    step: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The samples above the ground, and two (bins, columns) maps of them.
+    steps: tuple[int, int],
+    limits: tuple[float, float, float],
+    floor_sums: np.ndarray,
+    floor_counts: np.ndarray,
+    votes: np.ndarray,
+    raised: np.ndarray,
+    samples: np.ndarray,
+) -> int:
+    """List and count the samples above the ground, and fill the (bins, columns) maps.
 
     A sample is its row, column and bin, and whether it is raised above the ground before it.
-    One map has the votes of those that are clear of the plane, the other a 1 for a raised one.
+    One map has the votes of those that are clear of the plane, another a 1 for a raised one.
     Each also counts in the bin on either side of its own.
     """
-    levels, heights, depths = _measure(disparity, camera, plane, step)
-    rows, columns = levels.shape
-    shape = (GROUND_BINS[1] + (levels.max() if levels.size else 0), columns)
-    votes, raised = np.zeros(shape, np.float32), np.zeros(shape, np.uint8)
-    floor_sums, floor_counts = np.zeros(shape, np.float32), np.zeros(shape, np.int16)
-    # The ground's own points scatter by this much for each metre of depth.
-    scatter = GROUND_NOISE * plane[3] / (camera[0] * camera[4]) if rise else 0.0
-    samples, count = np.empty((rows * columns, 4), np.int16), 0
+    (rows, columns), (rise, highest, scatter), count = levels.shape, limits, 0
     for row in range(rows - 1, -1, -1):  # Upwards, so that the nearer ground comes first.
         for column in range(columns):
             level, height = levels[row, column], heights[row, column]
@@ -129,45 +147,53 @@ def _vote(
                 continue
             above, below = levels[max(row - 1, 0), column], levels[min(row + 1, rows - 1), column]
             if min(abs(above - level), abs(below - level)) <= 1:  # Or else it is a speck.
-                weight = _weight(image, row, column, step) if is_clear else 0.0
+                weight = _weight(image, row, column, steps) if is_clear else 0.0
                 for near in range(level - 1, level + 2):
                     votes[near, column] += weight
                     raised[near, column] |= is_raised
                 samples[count, 0], samples[count, 1], samples[count, 2] = row, column, level
                 samples[count, 3] = is_raised
                 count += 1
-    return samples[:count], votes, raised
+    return count
 
 
 @kernel
 @depends_on(sgm_ops)
 def _measure(
-    disparity: np.ndarray, camera: tuple[float, ...], plane: np.ndarray, step: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    grid: np.ndarray,
+    camera: tuple[float, ...],
+    plane: np.ndarray,
+    steps: tuple[int, int],
+    levels: np.ndarray,
+    heights: np.ndarray,
+    depths: np.ndarray,
+) -> None:
     """Each sample's bin, which is 0 if it is unknown or far, and its height and depth."""
-    grid = disparity[step // 2 :: step, step // 2 :: step]
-    levels, heights = np.empty(grid.shape, np.int16), np.empty(grid.shape, np.float32)
-    depths = grid.copy()
     least = np.float32(max(MIN_PARALLAX, camera[0] * camera[4] / MAX_RANGE))
     a, b, c, offset = plane[0], plane[1], plane[2], plane[3]
     for row in range(len(grid)):
-        level, height, line = levels[row], heights[row], depths[row]
+        level, height, depth, line = levels[row], heights[row], depths[row], grid[row]
         for column in range(len(line)):
-            u, v = np.int32(column * step + step // 2), row * step + step // 2
+            u, v = _pixel(row, column, steps)
             x, y, z = cpu.back_project(line[column], u, v, camera)
             parallax = line[column] - camera[5]
             known = (parallax >= least) & (parallax < np.inf)
             root = np.sqrt(min(parallax, np.float32(MAX_PARALLAX)) if known else np.float32(0))
             level[column] = np.int32(np.float32(BINS_PER_ROOT) * root)
-            height[column], line[column] = a * x + b * y + c * z + offset, z
-    return levels, heights, depths
+            height[column], depth[column] = a * x + b * y + c * z + offset, z
 
 
-@numba.njit(error_model="numpy", inline="always")
-def _weight(image: np.ndarray, row: int, column: int, step: int) -> float:
+@inlined
+def _pixel(row: int, column: int, steps: tuple[int, int]) -> tuple[Any, int]:
+    down, across = steps
+    return np.int32(column * across + (across >> 1)), row * down + (down >> 1)
+
+
+@inlined
+def _weight(image: np.ndarray, row: int, column: int, steps: tuple[int, int]) -> float:
     if image.size == 0:
         return WEIGHT_WITHOUT_IMAGE
-    u, v, reach = column * step + step // 2, row * step + step // 2, max(step // 2, 1)
+    (u, v), reach = _pixel(row, column, steps), max(steps[1] >> 1, 1)
     green, last = image.shape[2] // 2, image.shape[1] - 1
     left, right = image[v, max(u - reach, 0), green], image[v, min(u + reach, last), green]
     contrast = abs(np.float32(right) - np.float32(left)) / (image[v, u, green] + DARK_LEVEL)
@@ -176,33 +202,35 @@ def _weight(image: np.ndarray, row: int, column: int, step: int) -> float:
 
 @kernel
 @depends_on(sgm_ops)
-def _thinned(
-    disparity: np.ndarray,
+def _thin(
+    grid: np.ndarray,
     camera: tuple[float, ...],
-    step: int,
+    steps: tuple[int, int],
     samples: np.ndarray,
     tall: np.ndarray,
     wide: np.ndarray,
-) -> np.ndarray:
-    """Of the samples in cells that count, each column's nearest and an even share of the rest."""
-    grid, columns = disparity[step // 2 :: step, step // 2 :: step], tall.shape[1]
-    kept, count = np.empty(len(samples), np.int32), 0
-    nearest, greatest = np.full(columns, -1), np.full(columns, -np.inf)
+    nearest: np.ndarray,
+    points: np.ndarray,
+) -> int:
+    """Of the samples in cells that count, each column's nearest and an even share of the rest.
+
+    `nearest` is for each column's row, and starts at -1. Returns the number of points.
+    """
+    count = size = owed = 0
     for index in range(len(samples)):
         row, column, level = samples[index, 0], samples[index, 1], samples[index, 2]
         if tall[level, column] or samples[index, 3] & wide[level, column]:
-            kept[count] = index
+            samples[count, 0], samples[count, 1] = row, column
             count += 1
-            if grid[row, column] > greatest[column]:
-                nearest[column], greatest[column] = index, grid[row, column]
-    points, size, owed = np.empty((MAX_POINTS, 3), np.float32), 0, 0
-    for index in kept[:count]:
+            if nearest[column] < 0 or grid[row, column] > grid[nearest[column], column]:
+                nearest[column] = row
+    for index in range(count):
         row, column = samples[index, 0], samples[index, 1]
-        owed += min(MAX_POINTS - columns, count)
-        if owed >= count or index == nearest[column]:
-            u, v = column * step + step // 2, row * step + step // 2
+        owed += min(MAX_POINTS - len(nearest), count)
+        if owed >= count or row == nearest[column]:
+            u, v = _pixel(row, column, steps)
             point = cpu.back_project(grid[row, column], u, v, camera)
             points[size, 0], points[size, 1], points[size, 2] = point
             size += 1
         owed -= count if owed >= count else 0
-    return points[:size].copy()
+    return size

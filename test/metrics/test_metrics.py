@@ -9,7 +9,7 @@ from context_proposals.core.boxes import Boxes
 from context_proposals.core.classes import LABELS
 from context_proposals.io.kitti import Labels
 from context_proposals.metrics.average_precision import average_precision
-from context_proposals.metrics.disparity_error import d1, fill_holes
+from context_proposals.metrics.disparity_error import d1, disparity_errors, fill_holes
 from context_proposals.metrics.filtering import FALSE, IGNORED, TRUE, Outcomes, verdicts
 from context_proposals.metrics.miou import mean_iou
 from context_proposals.metrics.misses import misses_found
@@ -107,6 +107,14 @@ def test_d1_needs_both_three_pixels_and_five_percent():
     truth = np.array([[10, 10, 100, 100, np.nan], [5, np.nan, np.nan, np.nan, np.nan]])
     estimate = np.array([[12.9, 13.1, 104, 106, 1], [np.nan] * 5])
     assert d1([(estimate, truth)]) == 60
+
+
+def test_a_hole_is_neither_known_nor_known_but_wrong():
+    truth = np.array([[10, 10, 10, 10], [10, 10, 10, np.nan]])
+    estimate = np.array([[10, 10, 10, 10], [20, np.nan, np.nan, 20]])
+    assert disparity_errors([(estimate, truth)]) == pytest.approx(
+        {"D1": 300 / 7, "known but wrong": 100 / 7, "known below the horizon": 50}
+    )
 
 
 def test_mean_iou_matches_scikit_learn():

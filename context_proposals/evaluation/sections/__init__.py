@@ -44,6 +44,7 @@ SECTIONS = {
     "kitti-labels": Section("kitti_semantics/val", pixels.labels),
     "camvid-labels": Section("camvid/val", pixels.labels),
     "disparity": Section("kitti_stereo/val", pixels.disparity),
+    "middlebury": Section("middlebury/val", pixels.indoor_disparity),
     "distance": Section(OBJECTS, pixels.distance),
     "obstacles": Section(obstacles.SCANS, obstacles.obstacles, (obstacles.IMAGES,)),
     "tracking": Section("sequences/val", tracking.tracking),
