@@ -234,8 +234,6 @@ def _choose(
 def _strip_kernel(fixed_lanes: int) -> Any:
     """The kernel for this many lanes, or for any number if that is 0."""
 
-    @kernel
-    @depends_on(sgm_ops, simd)
     def match_strip(
         planes: np.ndarray,
         brightness: np.ndarray,
@@ -290,7 +288,9 @@ def _strip_kernel(fixed_lanes: int) -> Any:
                 _sum_paths(upward, size, downward, columns, lanes, rivals, bests)
                 _choose(costs, moved(upward, 2 * size), bests, rivals, columns, lanes, shift, found)
 
-    return match_strip
+    # Under one name, kernels that different processes had cached could get the same symbol.
+    match_strip.__qualname__ += f"_{fixed_lanes}"
+    return kernel(depends_on(sgm_ops, simd)(match_strip))
 
 
 _KERNELS = {lanes: _strip_kernel(lanes) for lanes in (0, *USUAL_LANES)}

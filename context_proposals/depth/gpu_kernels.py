@@ -188,6 +188,7 @@ def aggregate(lanes: int) -> Any:
                     volumes[uint64(out_at + k * WARP)] = state[2 * k] | state[2 * k + 1] << 8
             out_at += out_step
 
+    walk.__qualname__ += f"_{lanes}"  # See `cpu_matching._strip_kernel`.
     return _kernel(walk)
 
 
@@ -268,6 +269,7 @@ def choose(lanes: int) -> Any:
                 value = _subpixel(near, lanes, sums, raw)
             cells[_padded(row, column, columns)] = value
 
+    pick.__qualname__ += f"_{lanes}"
     return _kernel(pick)
 
 
