@@ -10,6 +10,7 @@ import numpy as np
 
 from context_proposals.core.camera import StereoCamera
 from context_proposals.depth import Depth, GroundPlane
+from context_proposals.depth.grid import Grid
 from context_proposals.fusion.box_disparity import Part, parallaxes, planes
 from context_proposals.fusion.groups import PERSON
 
@@ -58,26 +59,29 @@ def implausibilities(
         return reasons
     camera, reach = depth.camera, depth.camera.fx * depth.camera.baseline
     far, middle, near = parallaxes(depth, xyxy, BODY)
-    wide = xyxy[:, 2] - xyxy[:, 0] >= LEAST_WIDTH
+    # A large pair is matched at a reduced size, and the matcher's errors are in those pixels.
+    pixel = Grid.of(depth.disparity.shape).scale_x
+    noise, grain = NOISE * pixel, ROUGHNESS * pixel
+    wide = xyxy[:, 2] - xyxy[:, 0] >= LEAST_WIDTH * pixel
     # Drift matters only to what seems far, where it could make a giant of anything.
-    nearest = reach / np.maximum(near + NOISE, NOISE + 2 * DRIFT)
-    farthest = reach / np.maximum(far - NOISE, 1e-3)
+    nearest = reach / np.maximum(near + noise, noise + 2 * DRIFT)
+    farthest = reach / np.maximum(far - noise, 1e-3)
     slope = (xyxy[:, 3] - xyxy[:, 1]) / camera.fy
     rise = _rays(camera, xyxy, 1) @ ground.normal
     # The matcher may have seen past it. Then it stands where its foot meets the ground.
     standing = ground.height / np.maximum(-rise, 1e-6)
 
     # At its nearest, a body's relief shows most. It must show even at the limits of the noise.
-    parallax = np.maximum(near - NOISE - DRIFT, 1e-3)
+    parallax = np.maximum(near - noise - DRIFT, 1e-3)
     relief = np.minimum(
         np.take(LEAST_RELIEF, groups), np.take(RELIEF_SHARE, groups) * slope * reach / parallax
     )
     relief = parallax - reach / (reach / parallax + relief)
-    rows = np.flatnonzero(wide & (relief > ROUGHNESS) & (standing > 0.9 * nearest))
+    rows = np.flatnonzero(wide & (relief > grain) & (standing > 0.9 * nearest))
     roughness, tilt = planes(depth, xyxy[rows], WITH_RIM)
     # Somebody who lies on the road is level with it.
     upright = np.abs(tilt) < 0.3 * _ground_rise(camera, ground, xyxy[rows])
-    flat = upright & (roughness < np.minimum(FLAT_SHARE * relief[rows], 1.5 * ROUGHNESS))
+    flat = upright & (roughness < np.minimum(FLAT_SHARE * relief[rows], 1.5 * grain))
     flat &= roughness > 1e-3  # What is exactly flat was clamped or filled in, not measured.
     reasons[rows[flat]] = "flat"
 
@@ -88,7 +92,7 @@ def implausibilities(
     rows = np.flatnonzero(wide & (clearance + ground.height > MOST_CLEARANCE))
     # A bridge, a ladder or a balcony is as near as the person on it.
     beneath = parallaxes(depth, xyxy[rows], BENEATH)[2]
-    aloft = np.where(np.isnan(beneath), over_sky[rows], beneath < 0.85 * middle[rows] - NOISE)
+    aloft = np.where(np.isnan(beneath), over_sky[rows], beneath < 0.85 * middle[rows] - noise)
     reasons[rows[aloft]] = "out of place"
     return reasons
 

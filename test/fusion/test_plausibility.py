@@ -120,6 +120,16 @@ def test_unknown_depth_beneath_a_person_counts_against_them_only_if_it_is_sky():
     ]
 
 
+@pytest.mark.parametrize(("distance", "reason"), [(8, "flat"), (16, "")])
+def test_a_pair_that_is_matched_at_half_size_shows_no_more_relief_than_that(distance, reason):
+    depth, box = staged(*CAMERAS["car"], distance, 0, (0.6, 1.8), gap=0)
+    doubled = Depth(
+        2 * depth.disparity.repeat(2, 0).repeat(2, 1), StereoCamera(1440, 1440, 960, 480, 0.54)
+    )
+    assert implausibilities(depth, box, ONE).tolist() == [reason]
+    assert implausibilities(doubled, 2 * box, ONE).tolist() == [reason]
+
+
 def test_clamped_depth_is_not_flat():
     depth, box = staged(*CAMERAS["car"], 18, 0.2, (1.8, 1.4))
     clamped = Depth(np.maximum(depth.disparity, depth.camera.disparity(15.0)), depth.camera)
