@@ -16,7 +16,6 @@ _BUILDERS: dict[str, Callable[[Evidence, int], Any]] = {
     "context": lambda evidence, _: {
         name: full_size(each, evidence.scene.size) for name, each in evidence.context.items()
     },
-    # Last, as it needs the ground plane, which the proposer will have fitted by then.
     "obstacles": lambda evidence, _: evidence.depth and evidence.depth.obstacles,
 }
 

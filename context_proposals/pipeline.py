@@ -117,6 +117,7 @@ class Observer:
         self.matcher = StereoMatcher(self.settings)
         self.semantics = semantics.Semantics(self.settings)
         self.context = Context(self.settings)
+        self._threads = thread_count(self.settings.threads)
 
     @property
     def device(self) -> str:
@@ -134,13 +135,13 @@ class Observer:
         left = checked_image(left, "left")
         check_type("camera", camera, StereoCamera, "StereoCamera.from_projections(left_p, right_p)")
         depth = self.matcher.depth_of(left, right, camera, disparity)
-        fault = (
-            pair_fault(left, right, depth)
-            if depth and right is not None and disparity is None
-            else ""
-        )
-        scene = self.semantics.infer(left)
-        return Evidence(scene, self.context.maps(scene.probabilities), depth, left, fault)
+        scene, fault = self.semantics.infer(left), ""
+        maps: dict[str, np.ndarray] = {}
+        with beside([lambda: maps.update(self.context.maps(scene.probabilities))], self._threads):
+            if depth and right is not None and disparity is None:
+                fault = pair_fault(left, right, depth)
+            _ = depth and depth.ground  # The later stages need it, and this core is free now.
+        return Evidence(scene, maps, depth, left, fault)
 
 
 class Pipeline(Observer):
@@ -150,7 +151,6 @@ class Pipeline(Observer):
         super().__init__(settings)
         self.proposer = Proposer(self.settings)
         self.fusion = Fusion(self.settings)
-        self._threads = thread_count(self.settings.threads)
         self._in_demand: set[str] = set()
 
     def change_settings(self, settings: Settings) -> None:
@@ -175,8 +175,9 @@ class Pipeline(Observer):
         detections = Boxes.empty() if detections is None else detections
         evidence = self.observe(left, right, camera, disparity)
         dense = DenseOutputs(self._threads, self._in_demand)
-        names = dense.take_demand() if self._threads > 1 and self.device == "cpu" else []
-        with beside(*(partial(dense.build, name, evidence) for name in names)):
+        # What follows keeps only one core busy. A GPU builds these outputs itself.
+        names = dense.take_demand() if self.device == "cpu" else []
+        with beside([partial(dense.build, name, evidence) for name in names], self._threads):
             result = self.conclude(evidence, self.proposer.propose(evidence), detections)
         return replace(result, _dense=dense)
 

@@ -53,9 +53,13 @@ def _cells(
     in_bands(
         cpu_matching.match_strips, grid.strips, threads, planes, brightness, grid, search, cells
     )
-    in_bands(_despeckle, grid.rows, threads, cells, clean)
     stride = grid.padded[1]
-    in_bands(_fill, grid.rows, threads, clean, brightness, stride, 1, grid.columns, ROW_GAP)
+
+    def clean_rows(start: int, stop: int) -> None:
+        _despeckle(start, stop, cells, clean)
+        _fill(start, stop, clean, brightness, stride, 1, grid.columns, ROW_GAP)
+
+    in_bands(clean_rows, grid.rows, threads)
     in_bands(_fill, grid.columns, threads, clean, brightness, 1, stride, grid.rows, COLUMN_GAP)
     return clean
 

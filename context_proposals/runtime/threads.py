@@ -7,7 +7,7 @@ default threading layer aborts when two Python threads enter it at once.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
@@ -46,11 +46,18 @@ def in_bands(kernel: Callable[..., Any], count: int, threads: int, *args: Any) -
 
 
 @contextmanager
-def beside(*tasks: Callable[[], Any]) -> Iterator[None]:
-    """Run the tasks in turn on another thread during the block, which ends when they have."""
-    future = _pool(os.getpid()).submit(lambda: [task() for task in tasks]) if tasks else None
+def beside(tasks: Sequence[Callable[[], Any]], threads: int) -> Iterator[None]:
+    """Run the tasks in turn during the block, or after it if no other thread has begun them."""
+
+    def run() -> None:
+        for task in tasks:
+            task()
+
+    future = _pool(os.getpid()).submit(run) if tasks and threads > 1 else None
     yield
-    if future:
+    if future is None or future.cancel():
+        run()
+    else:
         future.result()
 
 

@@ -39,3 +39,13 @@ def test_an_error_in_any_band_reaches_the_caller():
 def test_zero_chooses_a_count():
     assert thread_count(7) == 7
     assert 1 <= thread_count(0) <= MAX_CHOSEN_THREADS
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_tasks_beside_a_block_are_done_in_turn_when_it_ends(threads):
+    done = []
+    with beside([lambda: done.append(1), lambda: done.append(2)], threads):
+        pass
+    assert done == [1, 2]
+    with pytest.raises(ZeroDivisionError), beside([lambda: 1 / 0], threads):
+        pass
