@@ -12,15 +12,15 @@ from context_proposals.depth import cpu_matching, sgm_ops, simd
 from context_proposals.depth.grid import Grid, Search
 from context_proposals.depth.sgm_ops import COLUMN_GAP, MARGIN, ROW_GAP, UNKNOWN
 from context_proposals.depth.simd import moved, pointer
-from context_proposals.runtime.compiled import depends_on, inlined, kernel, read_only
+from context_proposals.runtime.compiled import depends_on, kernel, kernel_part, read_only
 from context_proposals.runtime.recycling import recycled
 from context_proposals.runtime.threads import in_bands
 
-_despeckled = inlined(sgm_ops.despeckled)
-_fill_gaps = inlined(sgm_ops.fill_gaps)
-_pixel_disparity = inlined(sgm_ops.pixel_disparity)
-_refined = inlined(sgm_ops.refined)
-back_project = inlined(sgm_ops.back_project)
+_despeckled = kernel_part(sgm_ops.despeckled)
+_fill_gaps = kernel_part(sgm_ops.fill_gaps)
+_pixel_disparity = kernel_part(sgm_ops.pixel_disparity)
+_refined = kernel_part(sgm_ops.refined)
+back_project = kernel_part(sgm_ops.back_project)
 
 
 def match(

@@ -47,12 +47,12 @@ from context_proposals.depth.simd import (
     store,
     subtract,
 )
-from context_proposals.runtime.compiled import depends_on, inlined, kernel
+from context_proposals.runtime.compiled import depends_on, kernel, kernel_part
 from context_proposals.runtime.recycling import recycled
 
-_jump_penalty = inlined(sgm_ops.jump_penalty)
-_subpixel = inlined(sgm_ops.subpixel)
-_is_match = inlined(sgm_ops.is_match)
+_jump_penalty = kernel_part(sgm_ops.jump_penalty)
+_subpixel = kernel_part(sgm_ops.subpixel)
+_is_match = kernel_part(sgm_ops.is_match)
 
 USUAL_LANES = (64, 128, 192)  # Each has its own kernel, which is a fifth faster.
 _CODE_ROWS = 4  # Of one image for a row of cells: two narrow, then two wide.
@@ -89,7 +89,7 @@ def _aligned(*shape: int) -> np.ndarray:
     return room[-room.ctypes.data % LANES :][:size].reshape(shape)
 
 
-@inlined
+@kernel_part
 def _fill_census(grey: Any, stride: int, wide: int, count: int, codes: Any) -> None:
     """The census of `count` pixels, and then zeros. Both pointers need a vector to spare."""
     for x in range(0, count, LANES):
@@ -102,7 +102,7 @@ def _fill_census(grey: Any, stride: int, wide: int, count: int, codes: Any) -> N
     store(codes, count, splat(0))
 
 
-@inlined
+@kernel_part
 def _fill_codes(
     grey: Any, stride: int, plane: int, width: int, lanes: int, shift: int, span: int, codes: Any
 ) -> None:
@@ -115,7 +115,7 @@ def _fill_codes(
         _fill_census(source, stride, index >> 1 & 1, stop - first, target)
 
 
-@inlined
+@kernel_part
 def _fill_costs(codes: Any, span: int, columns: int, lanes: int, costs: Any, bits: Any) -> None:
     """A row's costs, from rows of codes that lie `span` apart, and each cell's `bits` in one."""
     right = moved(codes, _CODE_ROWS * span)
@@ -133,7 +133,7 @@ def _fill_costs(codes: Any, span: int, columns: int, lanes: int, costs: Any, bit
             store(costs, column * lanes + lane, minimum(cost, splat(MAX_COST)))
 
 
-@inlined
+@kernel_part
 def _extend(
     source: Any, floor: int, steps: tuple[int, int], jump: int, costs: Any, lanes: int, path: Any
 ) -> int:
@@ -156,7 +156,7 @@ def _extend(
     return least(lowest)
 
 
-@inlined
+@kernel_part
 def _sum_paths(
     paths: Any, size: int, downward: Any, columns: int, lanes: int, rivals: Any, bests: Any
 ) -> None:
@@ -182,7 +182,7 @@ def _sum_paths(
         bests[column] = least(lowest)
 
 
-@inlined
+@kernel_part
 def _best_lane(sums: Any, lanes: int, best: int) -> tuple[int, int]:
     """The first lane with a cell's `best` sum, and how many are close to it."""
     first = close = 0
@@ -194,7 +194,7 @@ def _best_lane(sums: Any, lanes: int, best: int) -> tuple[int, int]:
     return first, close
 
 
-@inlined
+@kernel_part
 def _walk_row(costs: Any, brightness: Any, columns: int, lanes: int, paths: Any) -> None:
     """The rightward and the leftward path. They take turns, as each step waits for the last."""
     floor = other_floor = 0
@@ -202,15 +202,13 @@ def _walk_row(costs: Any, brightness: Any, columns: int, lanes: int, paths: Any)
         way, steps = 1 - 2 * (index & 1), (ROW_STEP, ROW_STEP)
         column = columns - 1 - (index >> 1) if index & 1 else index >> 1
         jump = (index > 1) * _jump_penalty(brightness[column], brightness[column - way], ROW_JUMP)
-        own, path = (
-            moved(costs, column * lanes),
-            moved(paths, ((index & 1) * columns + column) * lanes),
-        )
+        own = moved(costs, column * lanes)
+        path = moved(paths, ((index & 1) * columns + column) * lanes)
         reached = _extend(moved(path, -way * lanes), floor, steps, jump, own, lanes, path)
         floor, other_floor = other_floor, reached
 
 
-@inlined
+@kernel_part
 def _choose(
     costs: Any, sums: Any, bests: Any, rivals: Any, columns: int, lanes: int, shift: int, cells: Any
 ) -> None:
@@ -259,13 +257,10 @@ def _strip_kernel(fixed_lanes: int) -> Any:
             row = highest + turn if falling else deepest - (highest + turn - bottom)
             inside, origin = top <= row < bottom, (MARGIN + row) * pitch + MARGIN
             downward = moved(work, (_WORK_ROWS + 2 * max(row - top, 0) + 1) * size)
-            costs, level = (
-                moved(downward, -size) if inside else work,
-                moved(pointer(brightness), origin),
-            )
-            found = (
-                moved(pointer(cells), origin) if inside else bests
-            )  # Other strips' cells are not ours.
+            costs = moved(downward, -size) if inside else work
+            level = moved(pointer(brightness), origin)
+            # Other strips' cells are not ours.
+            found = moved(pointer(cells), origin) if inside else bests
             if falling or not inside:
                 grey = moved(pointer(planes), 4 * (MARGIN + row) * pitch + 2 * MARGIN)
                 _fill_codes(grey, 2 * pitch, plane, 2 * columns, lanes, shift, span, codes)

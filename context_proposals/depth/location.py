@@ -8,7 +8,7 @@ from context_proposals.core.boxes import Boxes
 from context_proposals.core.classes import VEHICLES
 from context_proposals.depth import cpu, sgm_ops
 from context_proposals.depth.geometry import Depth
-from context_proposals.runtime.compiled import depends_on, inlined, kernel, read_only
+from context_proposals.runtime.compiled import depends_on, kernel, kernel_part, read_only
 
 GRID = 20  # Samples along each side of a box.
 MIN_SAMPLES = 8
@@ -109,7 +109,7 @@ def _locate(
         sizes[n, 0], sizes[n, 1], sizes[n, 2] = width, height, length
 
 
-@inlined
+@kernel_part
 def _near_face(
     depths: np.ndarray, weights: np.ndarray, count: int, relief: float, noise: float
 ) -> float:

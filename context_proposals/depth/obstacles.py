@@ -15,7 +15,7 @@ import numpy as np
 from context_proposals.core.camera import StereoCamera
 from context_proposals.depth import cpu, sgm_ops
 from context_proposals.depth.ground import GroundPlane
-from context_proposals.runtime.compiled import depends_on, inlined, kernel, read_only
+from context_proposals.runtime.compiled import depends_on, kernel, kernel_part, read_only
 
 MAX_POINTS = 4000
 # Between the rays that are sampled, down and across: 9 and 6 cm at 20 m.
@@ -66,10 +66,8 @@ def find_obstacles(
     across = max(round(COLUMN_SPACING * camera.fx), math.ceil(2 * disparity.shape[1] / MAX_POINTS))
     grid = read_only(disparity[down // 2 :: down, across // 2 :: across])
     rig, steps = sgm_ops.as_floats(camera), (down, across)
-    levels, (heights, depths) = (
-        np.empty(grid.shape, np.int16),
-        np.empty((2, *grid.shape), np.float32),
-    )
+    levels = np.empty(grid.shape, np.int16)
+    heights, depths = np.empty((2, *grid.shape), np.float32)
     _measure(grid, rig, plane, steps, levels, heights, depths)
 
     shape = (GROUND_BINS[1] + levels.max(initial=0), grid.shape[1])
@@ -183,13 +181,13 @@ def _measure(
             height[column], depth[column] = a * x + b * y + c * z + offset, z
 
 
-@inlined
+@kernel_part
 def _pixel(row: int, column: int, steps: tuple[int, int]) -> tuple[Any, int]:
     down, across = steps
     return np.int32(column * across + (across >> 1)), row * down + (down >> 1)
 
 
-@inlined
+@kernel_part
 def _weight(image: np.ndarray, row: int, column: int, steps: tuple[int, int]) -> float:
     if image.size == 0:
         return WEIGHT_WITHOUT_IMAGE

@@ -21,8 +21,8 @@ def kernel(function: Callable[..., Any]) -> Any:
     return cached(partial(numba.njit, nogil=True, error_model="numpy"), function)
 
 
-def inlined(function: Callable[..., Any]) -> Any:
-    """Compile as a part of the kernels that call it. Python cannot, which saves compile time."""
+def kernel_part(function: Callable[..., Any]) -> Any:
+    """Inline into the CPU's kernels. Python cannot call the result, which saves compile time."""
     return numba.njit(
         error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
     )(function)

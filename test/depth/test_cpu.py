@@ -14,7 +14,7 @@ from llvmlite import binding
 from stereo_scenes import layered_pair
 
 from context_proposals.core.camera import StereoCamera
-from context_proposals.depth import cpu, sgm_ops
+from context_proposals.depth import cpu, cpu_matching, sgm_ops
 from context_proposals.depth.grid import Grid, Search
 
 # Makes Numba take this machine for another, and compiles the kernels without running them.
@@ -195,6 +195,19 @@ def test_equals_the_plain_version(height, width, channels, search, threads, seed
     assert np.isfinite(expected).any()
     found = cpu.match(left, right, [(Grid.of(left.shape), search)], threads)
     np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (17, 8192), (8191, 17), (8191, 125), (125, 8191)])
+def test_what_recycled_memory_held_does_not_show(shape, monkeypatch):
+    left, right = layered_pair(shape, 2.5)
+    grid, found = Grid.of(shape), []
+    passes = [(grid, Search(-3, 128)), (grid.upright, Search(-5, 64))][: grid.scale_x]
+    for level in (0, 255):
+        for module in (cpu, cpu_matching):
+            monkeypatch.setattr(module, "recycled", lambda s, t, n=level: np.full(s, n, t))
+        found.append(cpu.match(left, right, passes, 2))
+    assert np.nanmedian(found[0]) == pytest.approx(2.5, abs=0.3)
+    np.testing.assert_array_equal(*found)
 
 
 def test_a_sum_fits_in_a_byte():
