@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from context_proposals.runtime.threads import MAX_CHOSEN_THREADS, in_bands, thread_count
+from context_proposals.runtime.threads import MAX_CHOSEN_THREADS, beside, in_bands, thread_count
 
 
 @given(st.integers(0, 50), st.integers(1, 9))
