@@ -176,7 +176,7 @@ class Pipeline(Observer):
         evidence = self.observe(left, right, camera, disparity)
         dense = DenseOutputs(self._threads, self._in_demand)
         # What follows keeps only one core busy. A GPU builds these outputs itself.
-        names = dense.take_demand() if self.device == "cpu" else []
+        names = dense.take_demand() if self._threads > 1 and self.device == "cpu" else []
         with beside([partial(dense.build, name, evidence) for name in names], self._threads):
             result = self.conclude(evidence, self.proposer.propose(evidence), detections)
         return replace(result, _dense=dense)

@@ -28,9 +28,11 @@ FLAT_SHARE = 0.75
 LEAST_TOP, MOST_TOP = (0.8, 0.12), (4.2, 2.3)
 # Metres: the least gap behind a free-standing thing, and how far its foot may be from the ground.
 LEAST_GAP, FOOTING = 0.4, 0.5
-# Pixels of disparity: the matcher's worst usual error, the roughness that it gives a plane, and
-# what a knock does to a calibration.
-NOISE, ROUGHNESS, DRIFT = 0.6, 0.65, 1.0
+# Pixels of disparity: the matcher's worst usual error, and what a knock does to a calibration.
+NOISE, DRIFT = 0.6, 1.0
+# The most roughness that the matcher gives a plane, the least step that it shows, and how much of
+# a step it may smooth away.
+MOST_ROUGHNESS, VISIBLE_STEP, SMOOTHED = 1.0, 0.65, 0.3
 # Outside these camera heights, in metres, the baseline is wrong or the ground is not the ground.
 CAMERA_HEIGHTS = (0.15, 4.5)
 GROUND_ERROR = 1.25  # The factor by which a distance along the ground plane may be short.
@@ -61,7 +63,7 @@ def implausibilities(
     far, middle, near = parallaxes(depth, xyxy, BODY)
     # A large pair is matched at a reduced size, and the matcher's errors are in those pixels.
     pixel = Grid.of(depth.disparity.shape).scale_x
-    noise, grain = NOISE * pixel, ROUGHNESS * pixel
+    noise = NOISE * pixel
     wide = xyxy[:, 2] - xyxy[:, 0] >= LEAST_WIDTH * pixel
     # Drift matters only to what seems far, where it could make a giant of anything.
     nearest = reach / np.maximum(near + noise, noise + 2 * DRIFT)
@@ -77,11 +79,12 @@ def implausibilities(
         np.take(LEAST_RELIEF, groups), np.take(RELIEF_SHARE, groups) * slope * reach / parallax
     )
     relief = parallax - reach / (reach / parallax + relief)
-    rows = np.flatnonzero(wide & (relief > grain) & (standing > 0.9 * nearest))
+    rows = np.flatnonzero(wide & (relief > VISIBLE_STEP * pixel) & (standing > 0.9 * nearest))
     roughness, tilt = planes(depth, xyxy[rows], WITH_RIM)
     # Somebody who lies on the road is level with it.
     upright = np.abs(tilt) < 0.3 * _ground_rise(camera, ground, xyxy[rows])
-    flat = upright & (roughness < np.minimum(FLAT_SHARE * relief[rows], 1.5 * grain))
+    shown = np.minimum(FLAT_SHARE * relief[rows], relief[rows] - SMOOTHED * pixel)
+    flat = upright & (roughness < np.minimum(shown, MOST_ROUGHNESS * pixel))
     flat &= roughness > 1e-3  # What is exactly flat was clamped or filled in, not measured.
     reasons[rows[flat]] = "flat"
 

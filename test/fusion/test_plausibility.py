@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from stereo_scenes import ground_disparity
+from stereo_scenes import ground_disparity, layered_pair
 
-from context_proposals import StereoCamera
+from context_proposals import Settings, StereoCamera, StereoMatcher
 from context_proposals.depth import Depth
 from context_proposals.fusion import plausibility
 from context_proposals.fusion.groups import PERSON, VEHICLE
@@ -21,7 +21,7 @@ def implausibilities(depth, box, groups, over_sky=False):
     return plausibility.implausibilities(depth, box, groups, np.array([over_sky]))
 
 
-def staged(camera, height, distance, bottom, size, gap=10.0):
+def staged(camera, height, distance, bottom, size, gap=10.0, noise=0.1):
     """Something of (width, height) metres whose foot is `bottom` up, `gap` before a wall."""
     ground = ground_disparity(SIZE, replace(camera, disparity_offset=0), height)[0]
     disparity = np.fmax(ground + camera.disparity_offset, camera.disparity(distance + gap))
@@ -29,7 +29,7 @@ def staged(camera, height, distance, bottom, size, gap=10.0):
     box = corners * camera.fx / distance + (camera.cx, camera.cy) * 2
     left, top, right, foot = np.clip(box, 0, SIZE[::-1] * 2).astype(int)
     disparity[top:foot, left:right] = camera.disparity(distance)
-    disparity += np.random.default_rng(0).normal(0, 0.1, SIZE)
+    disparity += np.random.default_rng(0).normal(0, noise, SIZE)
     return Depth(disparity, camera), np.array([[left, top, right, foot]], float)
 
 
@@ -128,6 +128,22 @@ def test_a_pair_that_is_matched_at_half_size_shows_no_more_relief_than_that(dist
     )
     assert implausibilities(depth, box, ONE).tolist() == [reason]
     assert implausibilities(doubled, 2 * box, ONE).tolist() == [reason]
+
+
+def test_somebody_a_stride_before_a_wall_is_not_flat_to_the_matcher_at_any_distance():
+    (camera, height), matcher = CAMERAS["car"], StereoMatcher(Settings(device="cpu"))
+    ground = ground_disparity(SIZE, camera, height)[0]
+    for seed, distance in enumerate(np.arange(11, 14, 0.2)):
+        box = staged(camera, height, distance, 0, (0.6, 1.8))[1]
+        person = *box[0].astype(int), camera.disparity(distance)
+        pair = layered_pair(SIZE, camera.disparity(distance + 0.35), [person], seed)
+        depth = Depth(np.fmax(matcher.match(*pair, camera), ground), camera)
+        assert implausibilities(depth, box, ONE).tolist() == [""], distance
+
+
+def test_a_small_step_that_the_matcher_has_shrunk_is_not_flat():
+    depth, box = staged(*CAMERAS["car"], 13, 0, (0.6, 1.8), gap=0.2, noise=0.01)
+    assert implausibilities(depth, box, ONE).tolist() == [""]
 
 
 def test_clamped_depth_is_not_flat():
