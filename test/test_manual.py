@@ -186,9 +186,7 @@ def test_every_field_is_described():
 def test_troubleshooting_has_every_reason_of_the_filter():
     source = "".join(path.read_text() for path in ROOT.glob("context_proposals/fusion/*.py"))
     given = r'(?:Unfit\(|unjudged\(detections, |reason=|(?:reasons|names)\[.*\] = )"(.+?)"'
-    faults = re.search(r"faults = \{(.*?)\}", source, re.S)[1]
-    reasons = {*re.findall(given, source), *re.findall(r'"(.+?)":', faults)}
-    reasons |= {name for name, _ in FINDINGS.values()}
+    reasons = {*re.findall(given, source), *(name for name, _ in FINDINGS.values())}
     assert len(reasons) > 25
     assert reasons <= first_column((ROOT / "docs/troubleshooting.md").read_text())
 
