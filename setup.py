@@ -78,6 +78,7 @@ setup(
     ],
     description=MANIFEST.findtext("description"),
     license=MANIFEST.findtext("license"),
+    python_requires=">=3.10",
     install_requires=REQUIRED,
     extras_require=EXTRAS,
     entry_points={
