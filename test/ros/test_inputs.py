@@ -3,6 +3,7 @@
 import array
 import copy
 import math
+import time
 from dataclasses import replace
 
 import cv2
@@ -11,6 +12,7 @@ import pytest
 from ros_rig import BEST_EFFORT, LATCHED, PERIOD_NS, SIZE, UNHURRIED, frame, outcomes, street
 
 from context_proposals.ros.conversion import build, message_class
+from context_proposals.ros.frame_cache import MAX_AGE_SECONDS
 from context_proposals.ros.topics import (
     DETECTIONS,
     DRIVER_DEPTH,
@@ -196,12 +198,23 @@ def test_a_detector_may_be_slow_and_several_frames_late(pipeline):
 
 
 def test_the_frames_that_a_slow_detector_skips_are_not_called_missed(pipeline):
+    skipped = []
+
+    def skips_five_in_time():
+        """On a busy machine they can outlast the node's patience, and are then rightly missed."""
+        pipeline.until_heard("detections_missed")
+        pipeline.spin(2)  # Its period. The node then has 5 s of patience, in place of 1 s.
+        began = time.monotonic()
+        pipeline.feed()
+        pipeline.spin(1)
+        skipped[:] = (
+            pipeline.until_heard("proposals", without=[DETECTIONS]).header for _ in range(5)
+        )
+        pipeline.feed()  # Its answer shows that the node is done with them.
+        return time.monotonic() - began < MAX_AGE_SECONDS
+
     pipeline.listen("proposals")
-    pipeline.until_heard("detections_missed")
-    pipeline.spin(2)  # Its period. The node then has 5 s of patience, in place of 1 s.
-    pipeline.feed()
-    pipeline.spin(1)
-    skipped = [pipeline.until_heard("proposals", without=[DETECTIONS]).header for _ in range(5)]
+    pipeline.until(skips_five_in_time)
     pipeline.until_heard("detections_missed")
     assert not [each for each in pipeline.heard["detections_missed"] if each.header in skipped]
 
