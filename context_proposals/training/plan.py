@@ -1,4 +1,4 @@
-"""What one run of training does. The defaults are those of the shipped model."""
+"""What one run of training does."""
 
 from __future__ import annotations
 
@@ -14,6 +14,9 @@ class Plan:
         22_000, "Steps of the network's training; 0 keeps the start's.", limits=(0, 10_000_000)
     )
     batch: int = setting(8, "Crops a step.", limits=(2, 1024))
+    echoes: int = setting(
+        1, "How often each crop is shown. Raise it where a GPU waits for the CPUs.", limits=(1, 16)
+    )
     seed: int = setting(0, "Seeds every random choice.", limits=(0, 2**31 - 3))
     teachers: bool = setting(
         True, "Have DINOv2 and Segment Anything, from huggingface.co, label pixels in boxed frames."

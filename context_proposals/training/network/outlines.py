@@ -13,14 +13,14 @@ from tqdm import trange
 from context_proposals.core.boxes import areas
 from context_proposals.training.network.architecture import imagenet_input, normalised
 from context_proposals.training.network.sprites import CYCLIST, PEDESTRIAN, Sprite
-from context_proposals.training.network.trainer import DEVICE
+from context_proposals.training.network.trainer import DEVICE, PRECISION
 
 SAM = "facebook/sam-vit-base"
 # Its encoder costs the same whatever it is shown, so it is shown a sheet of people at a time.
 SHEET, TILES = 1024, 4
 TILE = SHEET // TILES
-# Of each class, the tallest.
-MOST_OUTLINED = {PEDESTRIAN: 288, CYCLIST: 64}
+# Of each class, the tallest. A CPU takes seconds for a sheet.
+MOST_OUTLINED = {PEDESTRIAN: 1200 if DEVICE.type == "cuda" else 288, CYCLIST: 64}
 LEAST_HEIGHT, LEAST_CONTRAST = 52, 14  # Pixels, and the deviation of their levels in the box.
 # An outline is kept if the model rates it this well, and it spans this much of its box each way.
 LEAST_RATING, LEAST_SPAN = 0.75, (0.6, 0.82)
@@ -72,13 +72,13 @@ def outline(sprites: Sequence[Sprite]) -> list[Sprite]:
         for kind, most in MOST_OUTLINED.items()
         for sprite in [sprite for sprite in sprites if sprite.kind == kind][:most]
     ]
-    model, found = SamModel.from_pretrained(SAM).to(DEVICE, torch.bfloat16), []
+    model, found = SamModel.from_pretrained(SAM).to(DEVICE, PRECISION), []
     for first in trange(0, len(sprites), TILES**2, desc="outlines"):
         shown = sprites[first : first + TILES**2]
         sheet, places, boxes = _sheet(shown)
         pixels = imagenet_input(normalised(torch.from_numpy(sheet[None])))
         answer = model(
-            pixels.to(DEVICE, torch.bfloat16),
+            pixels.to(DEVICE, PRECISION),
             input_boxes=torch.from_numpy(boxes[None]).to(DEVICE),
             multimask_output=False,
         )

@@ -26,7 +26,7 @@ from context_proposals.training.network.outlines import outline
 from context_proposals.training.network.restore import restore
 from context_proposals.training.network.sprites import Sprite, collect_sprites
 from context_proposals.training.network.teacher import dino_guesser, model_guesser, teach
-from context_proposals.training.network.trainer import Schedule
+from context_proposals.training.network.trainer import DEVICE, Schedule
 from context_proposals.training.plan import Plan, listed
 
 STEM_STEPS, STEM_RATES = 200, {"": 5e-3}
@@ -34,7 +34,7 @@ STEM_STEPS, STEM_RATES = 200, {"": 5e-3}
 RATES, RATED_BATCH = {"layer": 5e-4, "": 1e-3}, 8
 CALIBRATION_IMAGES = 48
 # DINOv2 is too slow for every frame.
-TAUGHT_FRAMES = 800
+TAUGHT_FRAMES = 4000 if DEVICE.type == "cuda" else 800
 # A trained network needs only a nudge.
 FINE_TUNING = 0.1
 
@@ -83,5 +83,6 @@ def trained_network(
         network = schedules.imagenet_network(crops, schedule, work)
     share = (plan.rate or (FINE_TUNING if start else 1)) * (plan.batch / RATED_BATCH) ** 0.5
     rates = {name: share * rate for name, rate in RATES.items()}
-    schedules.fit_network(network, crops, Schedule("network", plan.steps, plan.batch, rates), work)
+    schedule = Schedule("network", plan.steps, plan.batch, rates, plan.echoes)
+    schedules.fit_network(network, crops, schedule, work)
     return exported(network, dataset, plan.seed)

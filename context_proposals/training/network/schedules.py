@@ -14,7 +14,7 @@ from torch.nn import functional
 from context_proposals.training.network.architecture import Network, ResNetFront, normalised
 from context_proposals.training.network.crops import Crops
 from context_proposals.training.network.losses import losses
-from context_proposals.training.network.trainer import DEVICE, Schedule, optimise
+from context_proposals.training.network.trainer import DEVICE, Schedule, mixed_precision, optimise
 
 IMAGENET = "timm/resnet18.a1_in1k"
 # Those weights are so large that Adam would hardly move them. Batch normalisation follows each,
@@ -47,7 +47,7 @@ def imagenet_network(crops: Crops, schedule: Schedule, work: Path) -> Network:
 
     def loss(batch: dict[str, Tensor]) -> dict[str, Tensor]:
         images = normalised(batch["image"])
-        with torch.autocast(DEVICE.type, torch.bfloat16):
+        with mixed_precision():
             with torch.no_grad():
                 wanted = front(images)
             ours = network.stem(Network.packed(images))
@@ -59,7 +59,7 @@ def imagenet_network(crops: Crops, schedule: Schedule, work: Path) -> Network:
 
 def fit_network(network: Network, crops: Crops, schedule: Schedule, work: Path) -> None:
     def loss(batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        with torch.autocast(DEVICE.type, torch.bfloat16):
+        with mixed_precision():
             outputs = network(normalised(batch["image"]))
         return losses(outputs, batch)
 

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm, trange
+from tqdm.contrib.concurrent import thread_map
 
 from context_proposals import semantics
 from context_proposals.core.atomic_write import atomic_write
@@ -25,7 +26,7 @@ from context_proposals.io.segmentation import IGNORED
 from context_proposals.training.dataset import Dataset, PaintedFrame
 from context_proposals.training.network.architecture import imagenet_input, normalised
 from context_proposals.training.network.partial_labels import GUESSED, MARKING, PEOPLE, ROAD
-from context_proposals.training.network.trainer import DEVICE
+from context_proposals.training.network.trainer import DEVICE, PRECISION, mixed_precision
 
 DINO = "facebook/dinov2-small"
 PATCH, WIDTH, READ_BLOCKS = 14, 384, (6, 9, 12)
@@ -45,7 +46,7 @@ class Teacher:
     def __init__(self) -> None:
         from transformers import Dinov2Model  # Slow to import.
 
-        self._dino = Dinov2Model.from_pretrained(DINO).to(DEVICE, torch.bfloat16)
+        self._dino = Dinov2Model.from_pretrained(DINO).to(DEVICE, PRECISION)
         self._head = nn.Sequential(
             nn.Dropout(0.2),
             nn.Linear(len(READ_BLOCKS) * WIDTH, WIDTH),
@@ -68,15 +69,15 @@ class Teacher:
         self._head.eval()
 
     @torch.no_grad()
-    def probabilities(self, image: np.ndarray) -> np.ndarray:
+    def probabilities(self, image: np.ndarray) -> Tensor:
         """(len(LABELS), H, W) for an (H, W, 3) BGR image."""
         patches = self._patches(image)
         logits = self._logits(patches.flatten(0, 1)).flatten(1).T.unflatten(1, patches.shape[:2])
         parts = functional.pixel_shuffle(logits[None], PARTS).softmax(1)
-        return functional.interpolate(parts, image.shape[:2], mode="bilinear")[0].cpu().numpy()
+        return functional.interpolate(parts, image.shape[:2], mode="bilinear")[0]
 
     def _logits(self, patches: Tensor) -> Tensor:
-        with torch.autocast(DEVICE.type, torch.bfloat16):
+        with mixed_precision():
             return self._head(patches).float()
 
     @torch.no_grad()
@@ -86,7 +87,7 @@ class Teacher:
         tiles = int(np.ceil(columns / MOST_COLUMNS))
         image = cv2.resize(image, (tiles * round(columns / tiles) * PATCH, ROWS * PATCH))
         pixels = torch.from_numpy(np.stack(np.hsplit(image, tiles))).to(DEVICE)
-        pixels = imagenet_input(normalised(pixels)).bfloat16()
+        pixels = imagenet_input(normalised(pixels)).to(PRECISION)
         states = self._dino(pixels, output_hidden_states=True).hidden_states
         tokens = torch.cat([functional.layer_norm(states[b], (WIDTH,)) for b in READ_BLOCKS], 2)
         return torch.cat(tokens[:, 1:].unflatten(1, (ROWS, -1)).unbind(), 1)
@@ -108,12 +109,12 @@ class Teacher:
         return patches.flatten(0, 1)[rows], shares[rows]
 
 
-def guessed_labels(probabilities: np.ndarray) -> np.ndarray:
+def guessed_labels(probabilities: Tensor) -> np.ndarray:
     """Ids from `partial_labels`. Every person is a pedestrian: the boxes say better who rides."""
     probabilities[PEOPLE[0]] += probabilities[PEOPLE[1]]
     probabilities[PEOPLE[1]] = 0
-    sure = probabilities.max(axis=0) > SURE
-    return np.where(sure, GUESSED + probabilities.argmax(axis=0), IGNORED).astype(np.uint8)
+    chance, label = probabilities.max(dim=0)
+    return torch.where(chance > SURE, GUESSED + label, IGNORED).byte().cpu().numpy()
 
 
 def dino_guesser(dataset: Dataset, seed: int) -> Guesser:
@@ -140,9 +141,14 @@ def teach(
     files = {row: folder / f"{row}.png" for row in rows}
     if waiting := [row for row, file in files.items() if not file.exists()]:
         guess = make_guesser()
-        for row in tqdm(waiting, desc="teacher's labels"):
+
+        def label(row: int) -> None:
             with atomic_write(files[row]) as file:
                 file.write_bytes(cv2.imencode(".png", guess(frames[row].image()))[1])
+
+        # On a GPU, reading and writing the images takes longer than labelling them.
+        threads = 3 if DEVICE.type == "cuda" else 1
+        thread_map(label, waiting, max_workers=threads, desc="teacher's labels")
     for row, file in files.items():
         frames[row] = replace(frames[row], guesses=file)
     dataset.boxed = frames

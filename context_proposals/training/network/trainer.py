@@ -16,9 +16,16 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from context_proposals.training.network.crops import Crops
+from context_proposals.training.network.echoing import Pool
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-STEPS_A_CHECKPOINT = 200
+# A CPU without instructions for bfloat16 is many times slower in it than in float32.
+PRECISION = (
+    torch.bfloat16
+    if DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+    else torch.float32
+)
+STEPS_A_CHECKPOINT = 1000 if DEVICE.type == "cuda" else 200
 DECAYING_SHARE = 0.5
 WEIGHT_DECAY = 0.05
 LEAST_MUON_ROWS = 32
@@ -26,17 +33,27 @@ LEAST_MUON_ROWS = 32
 
 @dataclass
 class Schedule:
-    """One run of training. `rates` maps the start of a parameter's name to its peak rate."""
+    """One run of training.
+
+    Attributes:
+        rates: from the start of a parameter's name to its peak rate.
+        echoes: how often a crop is shown, on average.
+    """
 
     name: str
     steps: int
     batch: int
     rates: dict[str, float]
+    echoes: int = 1
 
     def share_of_peak(self, step: int) -> float:
         """A short warm-up, a plateau, and a linear decay to nothing."""
         warm_up = min(150, self.steps / 10)
         return min((step + 1) / warm_up, 1, (1 - step / self.steps) / DECAYING_SHARE)
+
+
+def mixed_precision() -> torch.autocast:
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=torch.bfloat16 == PRECISION)
 
 
 def _matrix(kernel: Tensor) -> Tensor:
@@ -101,10 +118,11 @@ def optimise(
         for optimiser, state in zip(optimisers.both, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
         step = saved["step"]
+    pool, fresh = Pool(), max(schedule.batch // schedule.echoes, 1)
     batches = DataLoader(
         crops,
-        schedule.batch,
-        sampler=itertools.count(step * schedule.batch),
+        fresh,
+        sampler=itertools.count(step * fresh),
         num_workers=min((os.cpu_count() or 1) - 1, 14),
         pin_memory=DEVICE.type == "cuda",
         worker_init_fn=_single_threaded,
@@ -112,7 +130,8 @@ def optimise(
     with tqdm(desc=schedule.name, total=schedule.steps, initial=step, mininterval=2) as progress:
         for batch in batches if step < schedule.steps else ():
             torch.manual_seed(crops.seed << 32 | step)
-            parts = losses({k: v.to(DEVICE, non_blocking=True) for k, v in batch.items()})
+            batch = {k: v.to(DEVICE, non_blocking=True) for k, v in batch.items()}
+            parts = losses(pool.echoed(batch, schedule.batch) if schedule.echoes > 1 else batch)
             module.zero_grad()
             torch.stack(list(parts.values())).sum().backward()
             nn.utils.clip_grad_norm_(module.parameters(), 5)
