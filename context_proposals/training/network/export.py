@@ -110,8 +110,9 @@ def _double_by_copying(graph: onnx.GraphProto, channels: int) -> None:
             make("Transpose", [doubled], node.output, perm=(0, 3, 1, 2)),
         ]
         nodes += copying if node.op_type == "Resize" else [node]
+    read = {name for node in nodes for name in node.input}
     del graph.node[:]
-    graph.node.extend(nodes)
+    graph.node.extend(n for n in nodes if n.op_type != "Constant" or n.output[0] in read)
 
 
 def export_int8(network: Network, images: Iterable[Tensor]) -> bytes:
