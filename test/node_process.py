@@ -2,15 +2,23 @@
 
 A test writes "stall", "slow", "fail" or "warn" into the file that FAULT_FILE names. With
 PLAY_GPU set, pipeline_node takes its stages to be on a GPU.
+
+The network runs once for each distinct image. On an old processor a frame would otherwise take a
+second, and outlast the node's own time limits.
 """
 
 import os
 import sys
 import time
+from copy import deepcopy
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+
 from context_proposals.ros import main, subscription
+from context_proposals.semantics import Semantics
 
 subscription.SILENT_SECONDS = 1.0
 
@@ -49,6 +57,15 @@ def load(node, settings, original=pipeline.PipelineNode.load):
     return stage
 
 
+@lru_cache(maxsize=16)
+def inferred(semantics, pixels, shape, original=Semantics.infer):
+    return original(semantics, np.frombuffer(pixels, np.uint8).reshape(shape))
+
+
+def infer(semantics, left):
+    return deepcopy(inferred(semantics, left.tobytes(), left.shape))
+
+
 def build_engine(_semantics, left):
     print(f"Engine for {left.shape[:2]}.", flush=True)
     stall()
@@ -56,9 +73,9 @@ def build_engine(_semantics, left):
 
 if "PLAY_GPU" in os.environ:
     from context_proposals.pipeline import Pipeline
-    from context_proposals.semantics import Semantics
 
     Pipeline.device, Semantics.prepare = "cuda", build_engine
 
 pipeline.PipelineNode.process, pipeline.PipelineNode.load = process, load
+Semantics.infer = infer
 main.run(sys.argv[1])

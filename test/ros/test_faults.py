@@ -95,7 +95,7 @@ def test_a_flood_drops_frames_but_no_detection_and_memory_stays_bounded(pipeline
     before = pipeline.processes[0].resident_mb
     # Each flood is 220 MB of images, and the cache may hold about one.
     assert max(flood() for _ in range(3)) - before < 400
-    pipeline.until(lambda: int(pipeline.values()["dropped frames"]) > dropped)
+    pipeline.until(lambda: int(pipeline.values()["dropped frames"]) > dropped, flood)
 
 
 def test_a_seeded_jumble_of_messages(pipeline):
