@@ -261,3 +261,15 @@ def test_only_what_is_being_read_is_built_ahead(frame):
     built = [vars(process(pipeline, frame).evidence.depth).keys() for _ in range(2)]
     assert ["points" in each for each in built] == [True, False]
     assert "obstacles" not in built[0]
+
+
+@pytest.mark.parametrize("name", ["TUD-Campus_0017", "TUD-Campus_0025", "TUD-Campus_0033"])
+def test_people_who_sit_behind_a_window_are_kept(pipeline, data, name):
+    """The labels leave them out, and a nano YOLO finds them with a low score beside the others."""
+    folder = ObjectFolder(data / "elsewhere/val")
+    seated = Boxes([[498, 207, 519, 235], [536, 202, 572, 255]], [0.27, 0.47], ["person"] * 2)
+    walking = folder.labels(name).boxes
+    walking = Boxes(walking.xyxy, [0.8] * len(walking), ["person"] * len(walking))
+    left = folder[folder.names.index(name)].left
+    result = pipeline.process(left, detections=Boxes.concatenate([seated, walking]))
+    assert result.outcomes[:2].tolist() == ["kept", "kept"]

@@ -36,7 +36,7 @@ ALLOWANCES = (
     "tiny",
     "small",
     "cut",  # It is large, and the image's side or bottom cuts it off.
-    "lying",  # A person's box is too wide for somebody upright, and may look like a shadow.
+    "wide",  # A person's box is too wide for somebody upright: they may lie, sit or show in part.
     "unseen",
     "cover",
     "behind",  # A road user of the other group hides its foot.
@@ -50,7 +50,7 @@ FLOOR = 0.003
 EDGE, LARGE = 4, 0.15  # Pixels, and a share of the image's height.
 # Heights in pixels of the network's input, between which each of "tiny" and "small" rises to 1.
 TINY, SMALL = (25.0, 16.0), (80.0, 20.0)
-LYING, NEAR = (0.7, 1.6), (0.25, 0.55)  # Width over height, and shares of the image's height.
+WIDE, NEAR = (0.4, 0.9), (0.25, 0.55)  # Width over height, and shares of the image's height.
 # The detector's log-odds count between these.
 WEAKEST, STRONGEST = -3.0, 4.0
 # Its boxes come to count as confident, and as sure, between these scores. The head confirms one
@@ -130,7 +130,7 @@ def read_cues(
         "tiny": _ramp(height, TINY),
         "small": _ramp(np.log(height), (np.log(SMALL[0]), np.log(SMALL[1]))),
         "cut": at_edge & large & ~(is_bonnet_shaped(xyxy, scene.size) & (groups == VEHICLE)),
-        "lying": _ramp(width / (xyxy[:, 3] - xyxy[:, 1]), LYING) * (groups == PERSON),
+        "wide": _ramp(width / (xyxy[:, 3] - xyxy[:, 1]), WIDE) * (groups == PERSON),
         "unseen": features[:, UNSEEN],
         "cover": contents.cover,
         "behind": contents.behind,

@@ -10,7 +10,7 @@ import numpy as np
 from context_proposals.fusion.cues import CUES, PRESENCE, STRONGEST
 
 FUSION_FILE = "fusion.npz"
-# What format 1 weighed, and its log-odds for a tiny or a cut box, which a lying person now shares.
+# What format 1 weighed, and its log-odds for a tiny or a cut box, which a wide person now shares.
 _FORMAT_1_CUES = ("fit", "nearby", "agreement", "labels", "context", "objectness")
 _FORMAT_1_ALLOWANCE = 4.0
 
@@ -38,7 +38,7 @@ class LinearScorer(NamedTuple):
         weights, quality = np.zeros((2, len(CUES))), np.zeros((2, len(PRESENCE) + 1))
         columns = [CUES.index(name) for name in _FORMAT_1_CUES]
         weights[:, columns], quality[:, [*columns, -1]] = arrays["presence"], arrays["quality"]
-        weights[:, [CUES.index("tiny"), CUES.index("cut"), CUES.index("lying")]] = (
+        weights[:, [CUES.index("tiny"), CUES.index("cut"), CUES.index("wide")]] = (
             _FORMAT_1_ALLOWANCE
         )
         # It protected a box below a score of 0.5 as fully as a sure one. The only monotone rule

@@ -30,7 +30,7 @@ _SHARED = {name: (_LEAST.get(name, 0.0), np.inf) for name in CUES}
 # For each group, (least, most). Detectors give low scores to real road users in unusual places.
 WEIGHT_LIMITS = (
     _SHARED | {"weakness": (0, 0.8)},
-    _SHARED | {"weakness": (0, 0), "credit": (3.5, np.inf), "lying": (5, 5), "near": (3, 3)},
+    _SHARED | {"weakness": (0, 0), "credit": (3.5, np.inf), "wide": (5, 5), "near": (3, 3)},
 )
 # Losing a true box costs this many times what keeping a false one does.
 LOSS_COST = 10
