@@ -37,6 +37,7 @@ MOST_ROUGHNESS, VISIBLE_STEP, SMOOTHED = 1.0, 0.65, 0.3
 CAMERA_HEIGHTS = (0.15, 4.5)
 GROUND_ERROR = 1.25  # The factor by which a distance along the ground plane may be short.
 LEAST_WIDTH = 12  # Pixels. The matcher may give a thinner thing its background's depth.
+LEAST_RIM = 9  # Pixels. Nearer to a thing's outline, a plain background may take its depth.
 
 # Its upper part, as other things more often hide the lower.
 BODY = Part(0.15, 0.1, 0.62, 12, 0.6)
@@ -84,8 +85,13 @@ def implausibilities(
     # Somebody who lies on the road is level with it.
     upright = np.abs(tilt) < 0.3 * _ground_rise(camera, ground, xyxy[rows])
     shown = np.minimum(FLAT_SHARE * relief[rows], relief[rows] - SMOOTHED * pixel)
-    flat = upright & (roughness < np.minimum(shown, MOST_ROUGHNESS * pixel))
+    shown = np.minimum(shown, MOST_ROUGHNESS * pixel)
+    flat = upright & (roughness < shown)
     flat &= roughness > 1e-3  # What is exactly flat was clamped or filled in, not measured.
+    # A picture is on a surface that goes on around it.
+    rim = (xyxy[rows, 2:] - xyxy[rows, :2]) * (-WITH_RIM.inset, -WITH_RIM.top)
+    around = xyxy[rows] + np.tile(np.maximum(LEAST_RIM * pixel - rim, 0), 2) * (-1, -1, 1, 0)
+    flat &= planes(depth, around, WITH_RIM)[0] < shown
     reasons[rows[flat]] = "flat"
 
     giant = slope * np.minimum(nearest, GROUND_ERROR * standing) > np.take(MOST_HEIGHT, groups)

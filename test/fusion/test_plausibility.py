@@ -94,6 +94,19 @@ def test_somebody_whom_the_matcher_overlooks_is_neither_flat_nor_a_giant(rig):
         assert implausibilities(bare, box, ONE).tolist() == [""]
 
 
+@pytest.mark.parametrize("behind", ["seen", "unknown"])
+@pytest.mark.parametrize("spread", [3, 5, 8])
+def test_a_toddler_whose_depth_spreads_over_a_plain_road_is_not_flat(spread, behind):
+    camera, height = CAMERAS["car"]
+    depth, box = staged(camera, height, 7, 0, (0.25, 0.85))
+    left, top, right, bottom = box[0].astype(int) + spread * np.array([-1, -1, 1, 0])
+    if behind == "unknown":
+        depth.disparity[top - 20 : bottom, left - 20 : right + 20] = np.nan
+    noise = np.random.default_rng(0).normal(0, 0.1, (bottom - top, right - left))
+    depth.disparity[top:bottom, left:right] = camera.disparity(7) + noise
+    assert implausibilities(depth, box, ONE).tolist() == [""]
+
+
 @pytest.mark.parametrize("rig", CAMERAS)
 def test_a_person_on_a_bridge_or_a_ladder_stays(rig):
     person, box = staged(*CAMERAS[rig], 20, 5, (0.6, 1.8))
