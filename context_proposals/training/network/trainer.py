@@ -119,11 +119,14 @@ def optimise(
             optimiser.load_state_dict(state)
         step = saved["step"]
     pool, fresh = Pool(), max(schedule.batch // schedule.echoes, 1)
+    workers = min((os.cpu_count() or 1) - 1, 14)
     batches = DataLoader(
         crops,
         fresh,
         sampler=itertools.count(step * fresh),
-        num_workers=min((os.cpu_count() or 1) - 1, 14),
+        num_workers=workers,
+        # Python 3.14 would otherwise give each worker its own copy of the frames and the sprites.
+        multiprocessing_context="fork" if workers else None,
         pin_memory=DEVICE.type == "cuda",
         worker_init_fn=_single_threaded,
     )
