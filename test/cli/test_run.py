@@ -90,14 +90,8 @@ def test_the_files_are_the_pipelines_results(folder, tmp_path, capsys):
 
 
 def test_disparity_that_16_bits_cannot_hold_is_unknown():
-    assert disparity_png(np.float32([np.nan, -1, 0, 1.5, 255.9, 300])).tolist() == [
-        0,
-        0,
-        1,
-        384,
-        65510,
-        0,
-    ]
+    disparity = np.float32([[np.nan, -1, 0], [1.5, 255.9, 300]])
+    assert disparity_png(disparity).tolist() == [[0, 0, 1], [384, 65510, 0]]
 
 
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
