@@ -15,7 +15,6 @@ from context_proposals.proposals.dense import CLASS_SCORES, NEARBY_SCORES
 from context_proposals.proposals.evidence import Evidence
 from context_proposals.proposals.features import describe
 from context_proposals.proposals.ranking import Ranking, ranking_file
-from context_proposals.proposals.regression import shifted
 from context_proposals.proposals.soft_nms import soft_nms
 from context_proposals.runtime.threads import thread_count
 from context_proposals.semantics.layout import DENSE_CLASSES
@@ -55,7 +54,7 @@ def rerank(found: Candidates, ranking: Ranking, count: int, regress: bool = True
         xyxy = inside(ranking.regressors.refine(xyxy, found.features), found.size)
     rows, kept = soft_nms(xyxy, scores, count, PROPOSAL_OVERLAPS)
     people = _IS_PERSON[found.features[rows, CLASS_SCORES:NEARBY_SCORES].argmax(axis=1)]
-    offered, kept = _with_variants(xyxy[rows], kept, people, ranking.box_variants, count)
+    offered, kept = ranking.box_variants.best(xyxy[rows], kept, people, count)
     proposals = Boxes(inside(offered, found.size), kept, ["object"] * len(kept))
     return Proposed(proposals, _objects(xyxy, scores, found.features, ranking))
 
@@ -72,22 +71,6 @@ def _objects(xyxy: np.ndarray, scores: np.ndarray, features: np.ndarray, ranking
     rows, kept, classes = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(-kept, kind="stable")[: (kept >= LEAST_OBJECT_SCORE).sum()]
     return Boxes(xyxy[rows[order]], kept[order], _NAMES[classes[order]])
-
-
-def _with_variants(
-    xyxy: np.ndarray, scores: np.ndarray, people: np.ndarray, box_variants: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The best `count` of the boxes and their other shapes.
-
-    A likely object of another width, such as a bicycle under a rider, is a better bet than the
-    hundredth candidate.
-    """
-    factors = np.vstack([np.ones(box_variants.shape[1]), box_variants])
-    scores = (factors[:, np.where(people, -1, 2)] * scores).ravel()
-    best = np.argsort(-scores, kind="stable")[:count]
-    shape, row = np.divmod(best, max(len(xyxy), 1))
-    shifts = np.hstack([np.zeros((len(best), 2)), np.log(factors[shape, :2])])
-    return shifted(xyxy[row], shifts), scores[best]
 
 
 class Proposer:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from context_proposals.core.classes import OBJECTS
+from context_proposals.proposals.box_variants import BoxVariants
 from context_proposals.proposals.dense import CLASS_SCORES, NEARBY_SCORES
 from context_proposals.proposals.forest import Forest
 from context_proposals.proposals.regression import Regressors
@@ -29,15 +30,13 @@ class Ranking:
         objectness: the forest of section 2.3, or None if the head alone ranks the proposals.
         detectors: those of section 3.3, in the order of `OBJECTS`.
         forest_share: the forests' weight in those means; 1 leaves the head out.
-        box_variants: (V, 4) other shapes in which each proposal is also offered: factors on its
-            width, its height, a vehicle's score and a person's. Format 1 has one score for both.
     """
 
     objectness: Forest | None
     detectors: tuple[Forest, ...]
     regressors: Regressors
     forest_share: float
-    box_variants: np.ndarray
+    box_variants: BoxVariants
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Ranking:
@@ -46,12 +45,12 @@ class Ranking:
             tuple(Forest.from_arrays(arrays, name) for name in OBJECTS),
             Regressors(*(arrays[field] for field in Regressors._fields)),
             float(arrays["forest_share"]),
-            arrays["hedges"],
+            BoxVariants.from_arrays(arrays),
         )
 
     def arrays(self) -> dict[str, np.ndarray]:
-        arrays = self.regressors._asdict()
-        arrays |= {"forest_share": np.array(self.forest_share), "hedges": self.box_variants}
+        arrays = self.regressors._asdict() | self.box_variants.arrays()
+        arrays["forest_share"] = np.array(self.forest_share)
         for name, forest in zip(OBJECTS, self.detectors, strict=True):
             arrays |= forest.arrays(name)
         return arrays | (self.objectness.arrays("objectness") if self.objectness else {})

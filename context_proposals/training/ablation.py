@@ -13,6 +13,7 @@ from context_proposals.core.classes import OBJECTS
 from context_proposals.core.model_folder import ModelFolder
 from context_proposals.core.settings import Settings
 from context_proposals.metrics.recall import recall
+from context_proposals.proposals.box_variants import BoxVariants
 from context_proposals.proposals.proposer import Candidates, rerank
 from context_proposals.proposals.ranking import Ranking
 from context_proposals.semantics import Semantics
@@ -58,7 +59,7 @@ def cue_ablation(
             (),
             fit_regressors(samples, cues, recipe.ridge),
             forest_share=1,
-            box_variants=np.zeros((0, 4)),
+            box_variants=BoxVariants(),
         )
         for name, cues in subsets.items()
     }
@@ -72,9 +73,9 @@ def cue_ablation(
     for name, ranking in rankings.items():
         variants["regression", name] = replace(full, regressors=ranking.regressors), True
 
-    if recipe.box_variants:
+    if len(recipe.box_variants.table):
         variants["regression", "all, with box variants"] = (
-            replace(full, box_variants=np.array(recipe.box_variants)),
+            replace(full, box_variants=recipe.box_variants),
             True,
         )
 

@@ -12,7 +12,9 @@ from sklearn.linear_model import Ridge
 
 from context_proposals.core.boxes import areas, intersections, iou
 from context_proposals.core.classes import OBJECTS
+from context_proposals.metrics.filtering import MIN_HEIGHT
 from context_proposals.proposals.box_features import CUES, FEATURE_COUNT
+from context_proposals.proposals.box_variants import BoxVariants
 from context_proposals.proposals.candidates import candidates, inside
 from context_proposals.proposals.dense import SHIFT
 from context_proposals.proposals.features import describe
@@ -52,7 +54,7 @@ class Recipe:
     ranks: bool
     detector: Trees
     forest_share: float
-    box_variants: tuple[tuple[float, float, float, float], ...]
+    box_variants: BoxVariants
     ridge: float
     negatives: int
     with_labels: bool
@@ -65,6 +67,26 @@ class Recipe:
         return balanced(known or frames, self.frames)
 
 
+# The rows follow the errors of the head's boxes on held-out drives, the commonest first. The last
+# is for a person of whom the head finds only a part, and its factor was chosen on `val`.
+BOX_VARIANTS = BoxVariants(
+    (
+        (0, 0, 1.35, 1.12, 0.24, 0.26),
+        (0.14, 0, 0.78, 0.95, 0.19, 0.21),
+        (-0.14, 0, 0.78, 0.95, 0.19, 0.21),
+        (0.2, 0, 1.2, 1.05, 0.14, 0.13),
+        (-0.2, 0, 1.2, 1.05, 0.14, 0.13),
+        (0, 0, 1.9, 1.25, 0.1, 0.13),
+        (0.28, 0, 0.55, 0.88, 0.11, 0.11),
+        (-0.28, 0, 0.55, 0.88, 0.11, 0.11),
+        (0, 0, 0.75, 0.82, 0.1, 0.1),
+        (0, -0.13, 1.05, 1.2, 0.1, 0.09),
+        (0, 0.13, 1.05, 1.2, 0.1, 0.09),
+        (0, 0, 2.4, 1.5, 0.08, 0.26),
+    ),
+    power=0.6,
+    full_height=MIN_HEIGHT,
+)
 RECIPES = {
     # Chosen by recall on `val`.
     "network": Recipe(
@@ -73,13 +95,7 @@ RECIPES = {
         ranks=False,
         detector=Trees(24, 12, 5, 0.3),
         forest_share=0.1,
-        box_variants=(
-            (1.4, 1.0, 0.2, 0.5),
-            (0.7, 0.9, 0.2, 0.3),
-            (1.2, 0.85, 0.15, 0.15),
-            (1.9, 1.15, 0, 0.5),
-            (2.4, 1.5, 0, 0.5),
-        ),
+        box_variants=BOX_VARIANTS,
         ridge=8,
         negatives=60,
         with_labels=False,
@@ -93,7 +109,7 @@ RECIPES = {
         ranks=True,
         detector=Trees(20, 25, 3, 1.0),
         forest_share=1,
-        box_variants=(),
+        box_variants=BoxVariants(),
         ridge=0.1,
         negatives=200,
         with_labels=True,
@@ -187,5 +203,5 @@ def fit_ranking(samples: Samples, recipe: Recipe, seed: int) -> Ranking:
         tuple(fit_forest(features, rows, cues, recipe.detector, seed) for rows in detected),
         regressors,
         recipe.forest_share,
-        np.reshape(recipe.box_variants, (-1, 4)),
+        recipe.box_variants,
     )
