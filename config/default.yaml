@@ -7,4 +7,4 @@
     proposals: 100
     people_caution: 0.0
     vehicle_caution: 0.0
-    missed_score: 0.45
+    missed_score: 0.42

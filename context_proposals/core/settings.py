@@ -74,7 +74,7 @@ class Settings(ComputeSettings):
     )
     proposals: int = setting(100, "Proposals a frame.", limits=(1, 2000), live=True)
     missed_score: float = setting(
-        0.45, "Least score of an object reported as missed.", limits=(0, 1), live=True
+        0.42, "Least score of an object reported as missed.", limits=(0, 1), live=True
     )
     people_caution: float = setting(
         0.0,
