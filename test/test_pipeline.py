@@ -263,12 +263,13 @@ def test_only_what_is_being_read_is_built_ahead(frame):
     assert "obstacles" not in built[0]
 
 
+@pytest.mark.parametrize("others", [slice(None), slice(0)], ids=["in company", "alone"])
 @pytest.mark.parametrize("name", ["TUD-Campus_0017", "TUD-Campus_0025", "TUD-Campus_0033"])
-def test_people_who_sit_behind_a_window_are_kept(pipeline, data, name):
-    """The labels leave them out, and a nano YOLO finds them with a low score beside the others."""
+def test_people_who_sit_behind_a_window_are_kept(pipeline, data, name, others):
+    """The labels leave them out, and a nano YOLO finds them with a low score."""
     folder = ObjectFolder(data / "elsewhere/val")
     seated = Boxes([[498, 207, 519, 235], [536, 202, 572, 255]], [0.27, 0.47], ["person"] * 2)
-    walking = folder.labels(name).boxes
+    walking = folder.labels(name).boxes[others]
     walking = Boxes(walking.xyxy, [0.8] * len(walking), ["person"] * len(walking))
     left = folder[folder.names.index(name)].left
     result = pipeline.process(left, detections=Boxes.concatenate([seated, walking]))

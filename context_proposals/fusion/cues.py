@@ -32,7 +32,7 @@ PRESENCE = (
 ALLOWANCES = (
     "strength",  # The detector's log-odds above a score of 0.5, and below it.
     "weakness",
-    "credit",  # The network confirms the detector's other confident boxes.
+    "credit",  # The network confirms the detector's other confident boxes, or there are none.
     "tiny",
     "small",
     "cut",  # It is large, and the image's side or bottom cuts it off.
@@ -56,6 +56,7 @@ WEAKEST, STRONGEST = -3.0, 4.0
 # Its boxes come to count as confident, and as sure, between these scores. The head confirms one
 # from this score on.
 CONFIDENT, SURE, CONFIRMED = (0.4, 0.6), (0.65, 0.85), 0.1
+TRUST = 0.25  # The number of confirmed boxes that a detector starts each frame with.
 # Scores are held this far inside [0, 1], to have finite log-odds.
 _MARGIN = 1e-9
 
@@ -81,10 +82,13 @@ def doubt(features: np.ndarray, scores: np.ndarray, seen: float) -> np.ndarray:
 
 
 def _credit(fit: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """(N,) from 0 to 1. A box's own evidence is left out, and a weak one gets half."""
+    """(N,) from 0 to 1. A box's own evidence is left out, and a weak one gets half.
+
+    A detector is believed until other boxes speak against it, as a real person is often alone.
+    """
     confident = _ramp(scores, CONFIDENT)
     confirmed = confident * _ramp(fit, (CONFIRMED, 3 * CONFIRMED))
-    others = (confirmed.sum() - confirmed) / (confident.sum() - confident + 0.5)
+    others = (confirmed.sum() - confirmed + TRUST) / (confident.sum() - confident + TRUST)
     return others * (1 + confident) / 2
 
 

@@ -23,14 +23,16 @@ LEAST_HEIGHT = 20  # Pixels. Smaller objects are often unlabelled.
 # Log-odds that a threshold may rise. Past that it would reject for want of evidence for a box.
 MOST_RISE = 2.0
 # The rest were chosen on `val`. Pairs are for (vehicles, people).
-PRESENCE_PENALTY, QUALITY_PENALTY = 0.01, 0.003
+PRESENCE_PENALTY, QUALITY_PENALTY = (0.01, 0.05), 0.003
 # Whatever the data says: few of its road users are tiny, cut off, very near or lying down.
 _LEAST = {"fit": 0.25, "not sky": 0.5, "strength": 0.3, "tiny": 2, "cut": 1, "unseen": 4}
 _SHARED = {name: (_LEAST.get(name, 0.0), np.inf) for name in CUES}
 # For each group, (least, most). Detectors give low scores to real road users in unusual places.
 WEIGHT_LIMITS = (
     _SHARED | {"weakness": (0, 0.8)},
-    _SHARED | {"weakness": (0, 0), "credit": (3.5, np.inf), "wide": (5, 5), "near": (3, 3)},
+    _SHARED
+    | {"weakness": (0, 0), "strength": (0.3, 1), "credit": (3.5, np.inf)}
+    | {"wide": (5, 5), "near": (3, 3)},
 )
 # Losing a true box costs this many times what keeping a false one does.
 LOSS_COST = 10
@@ -42,7 +44,7 @@ QUALITY_EMPHASIS = (1.5, 1.0)
 # The shares of true boxes that a threshold may lose: of the detectors' in plain and in damaged
 # views, and of the labels, which include hidden objects. It is then lowered by SAFETY log-odds.
 PLAIN_LOSS, DAMAGED_LOSS, LABEL_LOSS = (0.004, 0.008), (0.01, 0.015), (0.015, 0.025)
-SAFETY = (0.0, 1.1)
+SAFETY = (0.0, 1.7)
 FAMILIAR_SHARE, FAMILIAR_MARGIN = 0.99, 1.35
 
 _log = logging.getLogger(__name__)
@@ -83,8 +85,8 @@ def _presence_weights(trials: Trials, group: int) -> np.ndarray:
     shares = _balanced(trials, true) * np.where(trials.counted, 1, WEAK)
     shares *= np.where(true, LOSS_COST, np.where(trials.detectors == FROM_LABELS, MADE_UP, 1))
     shares /= shares[~true].sum()
-    limits = list(WEIGHT_LIMITS[group].values())
-    return _monotone_logistic(trials.cues, true, shares, PRESENCE_PENALTY, trials.support, limits)
+    penalty, limits = PRESENCE_PENALTY[group], list(WEIGHT_LIMITS[group].values())
+    return _monotone_logistic(trials.cues, true, shares, penalty, trials.support, limits)
 
 
 def _quality_weights(trials: Trials, close_fit: float) -> np.ndarray:

@@ -39,8 +39,7 @@ def fusion():
     return fusion
 
 
-def outcome(fusion, evidence, box=EMPTY, name="person", score=0.6):
-    """Beside two weak boxes, which earn the detector no credit."""
+def outcome(fusion, evidence, box=EMPTY, name="person", score=0.4):
     given = Boxes([CAR, WALKER, box], [0.3, 0.3, score], ["car", "person", name])
     return fusion.judge(evidence, given).outcomes[-1]
 
@@ -54,14 +53,19 @@ def test_a_rejection_names_what_is_there_instead(fusion, name, label, finding):
     assert outcome(fusion, scene(label), name=name) == f"rejected: {finding}"
 
 
+def margin_beside(fusion, *confident):
+    """Two weak boxes show that all are in the image's pixels, and do not count for or against."""
+    boxes, scores = [CAR, WALKER, EMPTY, *confident], [0.3, 0.3, 0.6] + [0.6] * len(confident)
+    given = Boxes(boxes, scores, ["car"] + ["person"] * (len(boxes) - 1))
+    return fusion.judge(scene(), given).margins[2]
+
+
 def test_a_detector_that_is_right_about_its_other_boxes_is_believed_more(fusion):
-    poor, good = (
-        fusion.judge(
-            scene(), Boxes([CAR, WALKER, EMPTY], [each, each, 0.6], ["car", "person", "person"])
-        )
-        for each in (0.3, 0.9)
-    )
-    assert good.margins[2] > poor.margins[2] + 1
+    assert margin_beside(fusion, WALKER) > margin_beside(fusion, (1000, 120, 1060, 280)) + 1
+
+
+def test_the_only_confident_box_is_believed_as_much_as_one_beside_a_true_one(fusion):
+    assert margin_beside(fusion) == pytest.approx(margin_beside(fusion, WALKER))
 
 
 def test_the_bonnet_is_named(fusion):
@@ -82,6 +86,16 @@ def test_where_the_view_is_poor_nothing_is_judged(fusion):
     evidence = scene()
     evidence.scene.dense[:, 110:150, BLIND] = as_bytes("scores", 0)
     assert outcome(fusion, evidence) == "unjudged: the view is poor there"
+
+
+def test_a_score_moves_less_as_the_view_worsens(fusion):
+    given, moves = Boxes([CAR, WALKER], [0.5, 0.5], ["car", "person"]), []
+    for logit in (-6, -2, -1):
+        evidence = scene()
+        evidence.scene.dense[..., BLIND] = as_bytes("scores", logit)
+        moves.append(fusion.judge(evidence, given).scores - 0.5)
+    assert (np.diff(moves, axis=0) < 0).all()
+    assert (moves[-1] > 0).all()
 
 
 def test_a_network_that_sees_none_of_the_sure_boxes_stands_aside(fusion):
