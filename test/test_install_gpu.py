@@ -1,10 +1,12 @@
 """tools/install_gpu.py. With UV naming that program, its lists are resolved against PyPI too."""
 
+import ctypes
 import os
 import subprocess
 import sys
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -47,6 +49,20 @@ def test_a_jetson_gets_none_of_pips_cuda_libraries():
     chosen = resolved(installer.requirements(12, (3, 10), "1.21.5", True), (3, 10), "aarch64")
     assert (chosen["numpy"], chosen["cuda-bindings"][0]) == ((1, 23), 12)
     assert not [name for name in chosen if name.startswith(("nvidia", "onnxruntime"))]
+
+
+@pytest.mark.parametrize(
+    ("version", "capability", "cuda"),
+    [(13000, (6, 1), 12), (13000, (7, 0), 12), (13000, (7, 5), 13), (12080, (9, 0), 12)],
+)
+def test_a_gpu_too_old_for_its_drivers_cuda_gets_an_earlier(monkeypatch, version, capability, cuda):
+    driver = SimpleNamespace(
+        cuInit=lambda _: 0,
+        cuDriverGetVersion=lambda to: setattr(to._obj, "value", version),
+        cuDeviceGetAttribute=lambda to, which, _: setattr(to._obj, "value", capability[which - 75]),
+    )
+    monkeypatch.setattr(ctypes, "CDLL", lambda _: driver)
+    assert installer._driver() == cuda
 
 
 @pytest.fixture

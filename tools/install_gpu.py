@@ -16,6 +16,9 @@ from pathlib import Path
 JETSON = Path("/etc/nv_tegra_release")
 # For each CUDA, the releases that are built for it and that can load it from pip's packages.
 ONNXRUNTIME = {12: ">=1.21,<1.27", 13: ">=1.27"}
+# CUDA 13's driver still runs Pascal and Volta, but its compiler does not compile for them.
+LEAST_FOR_CUDA_13 = (7, 5)
+CAPABILITY_ATTRIBUTES = (75, 76)  # The driver's numbers for a compute capability's two parts.
 
 
 def requirements(
@@ -44,13 +47,18 @@ def _numpy(installed: str) -> str:
 
 
 def _driver() -> int:
-    """The newest major version of CUDA that the driver runs, or 0 without one."""
-    version = ctypes.c_int()
+    """The newest major version of CUDA that the driver and its first GPU run, or 0."""
     try:
-        ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+        driver = ctypes.CDLL("libcuda.so.1")
     except OSError:
         return 0
-    return version.value // 1000
+    version, *capability = (ctypes.c_int() for _ in range(3))
+    driver.cuDriverGetVersion(ctypes.byref(version))
+    driver.cuInit(0)
+    for part, attribute in zip(capability, CAPABILITY_ATTRIBUTES, strict=True):
+        driver.cuDeviceGetAttribute(ctypes.byref(part), attribute, 0)
+    is_old = (0, 0) < tuple(part.value for part in capability) < LEAST_FOR_CUDA_13
+    return min(version.value // 1000, 12) if is_old else version.value // 1000
 
 
 def _version(package: str) -> str:

@@ -62,13 +62,15 @@ def cuda_obstacle() -> str:
         if _release("numba-cuda") <= (0, 30) and not hasattr(np, "row_stack"):
             return f"numba-cuda does not work with NumPy {np.__version__}: {INSTALL}"
         from numba import cuda
-        from numba.cuda.cudadrv import nvvm
+        from numba.cuda.cudadrv import nvrtc, nvvm
     except (ImportError, AttributeError) as error:
         return f"numba-cuda does not load ({' '.join(str(error).split())}): {INSTALL}"
     if not nvvm.is_available():
         return f"the CUDA library libnvvm.so is missing: {INSTALL}"
     if not cuda.is_available() or not len(cuda.gpus):
         return "the driver finds no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES"
+    if cuda.gpus[0].compute_capability < nvrtc.get_lowest_supported_cc():
+        return f"CUDA {wanted} does not compile for a GPU this old: {INSTALL}"
     return ""
 
 

@@ -102,11 +102,14 @@ def test_the_real_check_starts_and_reports(check, caplog):
         ({"numpy": SimpleNamespace(__version__="2.5.0")}, "NumPy 2.5.0"),
         ({"nvvm": False}, "library libnvvm.so is missing"),
         ({"gpus": []}, "finds no GPU"),
+        ({"gpus": [SimpleNamespace(compute_capability=(6, 1))]}, "a GPU this old"),
     ],
 )
 def test_a_faulty_install_is_named(monkeypatch, change, reason):
     numpy = SimpleNamespace(row_stack=np.vstack)
-    has = SimpleNamespace(**{"driver": 13000, "numpy": numpy, "nvvm": True, "gpus": [0], **change})
+    gpus = [SimpleNamespace(compute_capability=(7, 5))]
+    has = SimpleNamespace(**{"driver": 13000, "numpy": numpy, "nvvm": True, "gpus": gpus, **change})
+    nvrtc = SimpleNamespace(get_lowest_supported_cc=lambda: (7, 5))
     driver = SimpleNamespace(cuDriverGetVersion=lambda to: setattr(to._obj, "value", has.driver))
     cuda = SimpleNamespace(is_available=lambda: True, gpus=has.gpus)
     nvvm = SimpleNamespace(is_available=lambda: has.nvvm)
@@ -115,7 +118,7 @@ def test_a_faulty_install_is_named(monkeypatch, change, reason):
     monkeypatch.setattr(device, "find_spec", lambda _: True)
     monkeypatch.setattr(device, "np", has.numpy)
     monkeypatch.setitem(sys.modules, "numba", SimpleNamespace(cuda=cuda))
-    monkeypatch.setitem(sys.modules, "numba.cuda.cudadrv", SimpleNamespace(nvvm=nvvm))
+    monkeypatch.setitem(sys.modules, "numba.cuda.cudadrv", SimpleNamespace(nvrtc=nvrtc, nvvm=nvvm))
     obstacle = device.cuda_obstacle()
     assert reason in obstacle
     assert bool(obstacle) == bool(reason)

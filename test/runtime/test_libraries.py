@@ -14,8 +14,9 @@ LDD = """\tlinux-vdso.so.1 (0x00007ffc)
 """
 
 
-def test_a_library_is_missing_if_it_is_neither_found_nor_preloaded(monkeypatch):
-    monkeypatch.setattr(libraries.subprocess, "run", lambda *_, **__: SimpleNamespace(stdout=LDD))
+@pytest.mark.parametrize("ldd", [LDD, LDD.replace("libcudnn.so.9 => not found", "")])
+def test_a_library_is_missing_if_it_is_neither_found_nor_preloaded(monkeypatch, ldd):
+    monkeypatch.setattr(libraries.subprocess, "run", lambda *_, **__: SimpleNamespace(stdout=ldd))
     monkeypatch.setattr(libraries, "_loads", lambda name: name == "libcurand.so.10")
     assert libraries.missing("cuda") == "libcublasLt.so.13, libcudnn.so.9"
 

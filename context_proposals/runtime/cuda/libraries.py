@@ -23,7 +23,11 @@ def preload() -> None:
 
 def missing(provider: str) -> str:
     """Those that "cuda" or "tensorrt" lacks, as text. ONNX Runtime's error blames the model."""
-    absent = (name for name, file in _linked(provider).items() if file == "not found")
+    linked = _linked(provider)
+    absent = [name for name, file in linked.items() if file == "not found"]
+    # Release 1.32 does not link cuDNN, and fails without it only at the first convolution.
+    if provider == "cuda" and not any(name.startswith("libcudnn") for name in linked):
+        absent.append("libcudnn.so.9")
     return ", ".join(name for name in absent if not _loads(name))
 
 
