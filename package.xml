@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>context_proposals</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Stereo depth, semantic context and object proposals that filter any detector's false alarms.</description>
   <maintainer email="maintainers@example.com">The context_proposals maintainers</maintainer>
   <license>Apache-2.0</license>
