@@ -9,7 +9,7 @@ from context_proposals.core.camera import StereoCamera
 from context_proposals.core.model_folder import ModelFolder
 from context_proposals.core.settings import Settings
 from context_proposals.depth import Depth
-from context_proposals.fusion.assessment import MOST_UNSEEN, RULED_OUT, assess
+from context_proposals.fusion.assessment import RULED_OUT, assess
 from context_proposals.fusion.box_disparity import parallaxes, planes
 from context_proposals.fusion.box_scale import other_pixels
 from context_proposals.fusion.cues import CUES
@@ -82,10 +82,7 @@ class Fusion:
             judged = margins[rows] < np.inf
             reasons[rows[~judged]] = "the model has no threshold for this class"
             rows, xyxy, groups, cues = (each[judged] for each in (rows, xyxy, groups, cues))
-            # As a view worsens, its scores come to rank with those of boxes too poor to judge.
-            clarity = 1 - cues[:, CUES.index("unseen")] / MOST_UNSEEN
-            gains = clarity * self.scorer.gains(cues, groups)
-            scores[rows] = rescored(xyxy, scores[rows], groups, gains)
+            scores[rows] = rescored(xyxy, scores[rows], groups, self.scorer.gains(cues, groups))
         return Verdict(detections, margins, reasons, scores)
 
     def warm_up(self) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from context_proposals.fusion.assessment import MOST_UNSEEN
 from context_proposals.fusion.cues import CUES, PRESENCE, STRONGEST
 
 FUSION_FILE = "fusion.npz"
@@ -52,6 +53,11 @@ class LinearScorer(NamedTuple):
         return np.where(self.active[groups], sums - self.thresholds[groups], np.inf)
 
     def gains(self, cues: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        """(N,) what the evidence adds to the log-odds of each score."""
-        weights = self.quality[groups]
-        return (cues[:, : len(PRESENCE)] * weights[:, :-1]).sum(axis=1) + weights[:, -1]
+        """(N,) what the evidence adds to the log-odds of each score.
+
+        It fades as the view worsens, so that the scores rank with those of unjudged boxes. A model
+        of format 1 does not weigh the view, as its network never learned to report it.
+        """
+        weights, unseen = self.quality[groups], CUES.index("unseen")
+        clarity = 1 - (self.weights[groups, unseen] > 0) * cues[:, unseen] / MOST_UNSEEN
+        return clarity * ((cues[:, : len(PRESENCE)] * weights[:, :-1]).sum(axis=1) + weights[:, -1])
