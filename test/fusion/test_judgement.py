@@ -39,7 +39,7 @@ def fusion():
     return fusion
 
 
-def outcome(fusion, evidence, box=EMPTY, name="person", score=0.4):
+def outcome(fusion, evidence, box=EMPTY, name="person", score=0.6):
     given = Boxes([CAR, WALKER, box], [0.3, 0.3, score], ["car", "person", name])
     return fusion.judge(evidence, given).outcomes[-1]
 
@@ -50,7 +50,9 @@ def outcome(fusion, evidence, box=EMPTY, name="person", score=0.4):
     [("sky", "sky"), ("building", "wall"), ("vegetation", "foliage"), ("road", "road")],
 )
 def test_a_rejection_names_what_is_there_instead(fusion, name, label, finding):
-    assert outcome(fusion, scene(label), name=name) == f"rejected: {finding}"
+    # Foliage could hide somebody, so a confident person's box stays there.
+    score = 0.4 if (name, finding) == ("person", "foliage") else 0.6
+    assert outcome(fusion, scene(label), name=name, score=score) == f"rejected: {finding}"
 
 
 def margin_beside(fusion, *confident):
@@ -74,7 +76,7 @@ def test_the_bonnet_is_named(fusion):
 
 def test_a_person_of_whom_a_part_shows_stays(fusion):
     head = (500, 120, 560, 160), "pedestrian"
-    assert outcome(fusion, scene("vegetation", patches=[head])) == "kept"
+    assert outcome(fusion, scene("vegetation", patches=[head]), score=0.4) == "kept"
 
 
 @pytest.mark.parametrize(("box", "name"), [(WALKER, "car"), (CAR, "person")])
